@@ -1,0 +1,1 @@
+"""Values, interfaces and stored formats that every other package shares."""

@@ -1,0 +1,121 @@
+"""An episode: everything that one attempt recorded, on one clock."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from hashlib import sha256
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from fpl_core.actions import ACTION_WIDTH, ARM_JOINTS, ActionSpace
+from fpl_core.documents import Document, now
+from fpl_core.errors import UserError
+
+NAME_PATTERN = r"^\w[\w.-]{0,99}$"
+MAX_DURATION_S = 3600.0
+HELD_OUT_SHARE = 0.2
+SAME_TIME = 1e-3
+"""Stamps this close (s) are the same instant: they differ only by rounding."""
+
+
+class EpisodeInfo(Document):
+    """The contents of `episode.json`."""
+
+    format: Literal[1] = 1
+    id: str = Field(pattern=NAME_PATTERN)
+    task: str
+    source: Literal["sim", "rollout", "teleop", "bag", "video", "arrays"]
+    recording: str
+    """Identifies the recording that this episode is all or part of."""
+    origin: str = ""
+    """The imported file's name."""
+    created: datetime = Field(default_factory=now)
+    steps: int = 0
+    duration_s: float = 0.0
+    cameras: tuple[str, ...] = ()
+    joint_names: tuple[str, ...] = ()
+    state_names: tuple[str, ...] = ()
+    action_space: ActionSpace | None = None
+    simulated: bool = False
+    policy: str | None = None
+    targets: dict[str, float] = {}
+    outcome: str | None = None
+    flags: tuple[str, ...] = ()
+    """What a person should know before trusting the episode, such as gaps."""
+    truth: dict[str, float] | None = None
+    """The simulator's own value per axis. Only the oracle judge and evaluations read it."""
+
+    @property
+    def held_out(self) -> bool:
+        """Whether reward training leaves this episode alone. Parts of one recording agree, in every round."""
+        return int.from_bytes(sha256(self.recording.encode()).digest()[:4], "big") < HELD_OUT_SHARE * 2**32
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    """One row per step. `times` are seconds from the first step; frames stay JPEG until they are needed."""
+
+    info: EpisodeInfo
+    times: np.ndarray
+    frames: Mapping[str, Sequence[bytes]] = field(default_factory=dict)
+    joints: np.ndarray | None = None
+    gripper: np.ndarray | None = None
+    actions: np.ndarray | None = None
+    state: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        steps = len(self.times)
+        if steps == 0 or (np.diff(self.times) <= 0).any():
+            raise ValueError("an episode needs at least one step, and times that increase")
+        widths = {
+            "joints": (ARM_JOINTS,),
+            "gripper": (),
+            "actions": (ACTION_WIDTH,),
+            "state": (len(self.info.state_names),),
+        }
+        for name, width in widths.items():
+            values = getattr(self, name)
+            if values is not None and (values.shape != (steps, *width) or not np.isfinite(values).all()):
+                raise ValueError(f"expected finite {name} of shape {(steps, *width)}, got {values.shape}")
+        if any(len(frames) != steps for frames in self.frames.values()):
+            raise ValueError(f"expected {steps} frames from each camera")
+        if (self.actions is None) != (self.info.action_space is None):
+            raise ValueError("actions and their action space come together")
+        sizes = {"steps": steps, "duration_s": round(float(self.times[-1]), 6), "cameras": tuple(self.frames)}
+        object.__setattr__(self, "info", self.info.model_copy(update=sizes))
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def take(self, steps: np.ndarray) -> "Episode":
+        """The given steps, with time counted from the first of them."""
+        columns = {name: getattr(self, name) for name in ("joints", "gripper", "actions", "state")}
+        return replace(
+            self,
+            times=self.times[steps] - self.times[steps[0]],
+            frames={camera: [frames[step] for step in steps] for camera, frames in self.frames.items()},
+            **{name: values[steps] for name, values in columns.items() if values is not None},
+        )
+
+    def between(self, start: float, end: float) -> "Episode":
+        steps = np.flatnonzero((self.times >= start - SAME_TIME) & (self.times <= end + SAME_TIME))
+        if not steps.size:
+            raise UserError(
+                f"Episode {self.info.id} lasts {self.info.duration_s:.1f} s and has nothing from {start} to {end} s."
+            )
+        return self.take(steps)
+
+    def first(self, seconds: float) -> "Episode":
+        return self.between(0.0, seconds)
+
+    def every(self, seconds: float) -> "Episode":
+        """One step per `seconds`, and always the last: the outcome is there."""
+        grid = np.arange(0.0, self.times[-1], seconds)
+        return self.take(np.unique(np.append(np.searchsorted(self.times, grid - SAME_TIME), len(self) - 1)))
+
+
+def latest_at(stamps: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """For each of `times`, the index of the newest of the sorted `stamps`; before the first, the first."""
+    return np.maximum(np.searchsorted(stamps, times + SAME_TIME, side="right") - 1, 0)

@@ -1,0 +1,45 @@
+"""Forward kinematics of the Franka FR3, in its base frame. Metres and radians."""
+
+import numpy as np
+
+HALF_PI = np.pi / 2
+JOINT_ORIGINS = np.array(
+    [[0, 0, 0.333], [0, 0, 0], [0, -0.316, 0], [0.0825, 0, 0], [-0.0825, 0.384, 0], [0, 0, 0], [0.088, 0, 0]]
+)
+JOINT_ROLLS = np.array([0, -HALF_PI, HALF_PI, HALF_PI, -HALF_PI, HALF_PI, HALF_PI])
+FLANGE_OFFSET = 0.107
+LOWER = np.array([-2.7437, -1.7837, -2.9007, -3.0421, -2.8065, 0.5445, -3.0159])
+UPPER = np.array([2.7437, 1.7837, 2.9007, -0.1518, 2.8065, 4.5169, 3.0159])
+MAX_TORQUE = np.array([87.0, 87.0, 87.0, 87.0, 12.0, 12.0, 12.0])
+
+_MOUNTS = np.tile(np.eye(4), (7, 1, 1))
+_MOUNTS[:, :3, 3] = JOINT_ORIGINS
+_MOUNTS[:, 1, 1] = _MOUNTS[:, 2, 2] = np.cos(JOINT_ROLLS)
+_MOUNTS[:, 2, 1], _MOUNTS[:, 1, 2] = np.sin(JOINT_ROLLS), -np.sin(JOINT_ROLLS)
+
+
+def link_poses(joints: np.ndarray) -> np.ndarray:
+    """Poses (..., 7, 4, 4) of links 1 to 7 for joint angles (..., 7)."""
+    turns = np.zeros((*joints.shape, 4, 4))
+    turns[..., 0, 0] = turns[..., 1, 1] = np.cos(joints)
+    turns[..., 1, 0], turns[..., 0, 1] = np.sin(joints), -np.sin(joints)
+    turns[..., 2, 2] = turns[..., 3, 3] = 1.0
+    poses = _MOUNTS @ turns
+    for link in range(1, 7):
+        poses[..., link, :, :] = poses[..., link - 1, :, :] @ poses[..., link, :, :]
+    return poses
+
+
+def tool_pose(joints: np.ndarray, tool_length: float = 0.0) -> np.ndarray:
+    """The pose (..., 4, 4) of a point `tool_length` beyond the flange."""
+    pose = link_poses(joints)[..., -1, :, :]
+    pose[..., :3, 3] += (FLANGE_OFFSET + tool_length) * pose[..., :3, 2]
+    return pose
+
+
+def tool_jacobian(joints: np.ndarray, tool_length: float = 0.0) -> np.ndarray:
+    """The (6, 7) map from joint speeds to the tool's linear, then angular, velocity."""
+    poses = link_poses(joints)
+    axes, origins = poses[:, :3, 2], poses[:, :3, 3]
+    tool = origins[-1] + (FLANGE_OFFSET + tool_length) * axes[-1]
+    return np.concatenate([np.cross(axes, tool - origins), axes], axis=1).T

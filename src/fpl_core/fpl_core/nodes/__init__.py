@@ -1,0 +1,1 @@
+"""What every ROS node of the suite shares."""

@@ -1,0 +1,62 @@
+"""What a policy is asked for: a target on any subset of its axes."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from pydantic import Field
+
+from fpl_core.axes import Axis, AxisScale
+from fpl_core.errors import UserError, choices
+
+Target = float | str
+"""A z-score, a quantile such as "p90", or "any"."""
+RewardProfile = Mapping[str, float]
+"""A z-score per axis slug. An axis that is absent is left open."""
+
+ANY = "any"
+EXTRAPOLATION = 1.0
+"""How far (in standard deviations) beyond the training episodes a target may lie."""
+
+
+class PolicyAxis(Axis):
+    """An axis as a policy knows it. This freezes what a target of 1.5 means."""
+
+    scale: AxisScale
+    percentiles: tuple[float, ...] = Field(min_length=101, max_length=101)
+    """The training episodes' z-scores, from the lowest to the highest."""
+
+    def resolve(self, target: object) -> float | None:
+        """The z-score that `target` stands for, or None for "any"."""
+        text = str(target).strip().lower()
+        if text == ANY:
+            return None
+        if (quantile := re.fullmatch(r"p(\d+(\.\d+)?)", text)) and float(quantile[1]) <= 100:
+            return float(np.interp(float(quantile[1]), range(101), self.percentiles))
+        try:
+            z = float(text)
+        except ValueError:
+            z = math.nan
+        low, high = self.percentiles[0] - EXTRAPOLATION, self.percentiles[-1] + EXTRAPOLATION
+        if not low <= z <= high:
+            raise UserError(
+                f"target.{self.slug} cannot be {target}. Give a z-score from {math.ceil(low * 10) / 10} "
+                f"to {math.floor(high * 10) / 10}, a quantile from p0 to p100, or any."
+            )
+        return z
+
+
+def resolve_profile(
+    policy: str, axes: Sequence[PolicyAxis], targets: Mapping[str, object]
+) -> dict[str, float]:
+    """Check targets as a person wrote them against a policy's axes, and turn them into z-scores."""
+    known = {name: axis for axis in axes for name in (axis.question, axis.slug)}
+    profile = {}
+    for name, target in targets.items():
+        if name not in known:
+            slugs = [axis.slug for axis in axes]
+            raise UserError(f'Policy {policy} has no axis "{name}". ' + choices(name, slugs))
+        if (z := known[name].resolve(target)) is not None:
+            profile[known[name].slug] = z
+    return profile

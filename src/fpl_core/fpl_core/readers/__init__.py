@@ -1,0 +1,1 @@
+"""Readers that turn outside recordings into episodes."""

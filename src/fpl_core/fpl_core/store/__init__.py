@@ -1,0 +1,1 @@
+"""A project folder: files that rsync can merge in either direction."""
