@@ -1,0 +1,82 @@
+"""The cell's layout, and its MuJoCo model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+import mujoco
+import numpy as np
+
+from fpl_core import kinematics
+from fpl_core.robot import RobotConfig, arm_controller
+
+TIMESTEP = 1 / 300
+IMAGE_SIZE = 128
+FINGER_STROKE = 0.0425
+CUBE_HALF = 0.02
+CUBE_CENTRE = (0.42, 0.0)
+CUBE_SPREAD = 0.05
+BOWL_RADIUS = 0.08
+BOWL_FLOOR = 0.004
+BOWL_SPREAD = 0.015
+
+
+@dataclass(frozen=True, slots=True)
+class Bowl:
+    centre: tuple[float, float]
+    rgba: str
+
+
+BOWLS = {
+    "blue": Bowl((0.52, -0.22), "0.15 0.35 0.95 1"),
+    "orange": Bowl((0.62, 0.0), "1 0.45 0.08 1"),
+    "yellow": Bowl((0.52, 0.22), "0.98 0.9 0.15 1"),
+}
+
+# Mass (kg), centre of mass, and the capsule that stands for the link's shape.
+_LINKS = (
+    (2.927, (0, -0.0181, -0.0386), 0.06, "0 0 -0.15 0 0 0"),
+    (2.936, (0.0032, -0.0743, 0.0088), 0.058, "0 0 0 0 -0.2 0"),
+    (2.245, (0.0407, -0.0048, -0.0290), 0.054, "0 0 -0.12 0.0825 0 0"),
+    (2.616, (-0.0459, 0.0630, -0.0085), 0.052, "0 0 0 -0.0825 0.12 0"),
+    (2.327, (-0.0016, 0.0293, -0.0973), 0.044, "0 0 -0.26 0 0 0"),
+    (1.817, (0.0597, -0.0410, -0.0102), 0.046, "0 0 0 0.088 0 0"),
+    (0.627, (0.0045, 0.0086, -0.0162), 0.038, "0 0 0 0 0 0.08"),
+)
+
+
+def build_model(robot: RobotConfig, image_size: int) -> mujoco.MjModel:
+    controller = arm_controller()
+    links = [
+        {
+            "mass": mass,
+            "centre": centre,
+            "radius": radius,
+            "shape": shape,
+            "origin": kinematics.JOINT_ORIGINS[index],
+            "roll": kinematics.JOINT_ROLLS[index],
+            "lower": kinematics.LOWER[index],
+            "upper": kinematics.UPPER[index],
+            "torque": kinematics.MAX_TORQUE[index],
+            "stiffness": controller.stiffness[index],
+            "damping": controller.damping[index],
+        }
+        for index, (mass, centre, radius, shape) in enumerate(_LINKS)
+    ]
+    angles = np.arange(8) * np.pi / 4
+    template = jinja2.Template((Path(__file__).parent / "templates" / "cell.xml").read_text())
+    return mujoco.MjModel.from_xml_string(
+        template.render(
+            timestep=TIMESTEP,
+            image_size=image_size,
+            links=links,
+            flange=kinematics.FLANGE_OFFSET,
+            tool_length=robot.arm.tool_length,
+            stroke=FINGER_STROKE,
+            bowls=BOWLS,
+            bowl_radius=BOWL_RADIUS,
+            bowl_floor=BOWL_FLOOR,
+            rim=list(zip(angles, BOWL_RADIUS * np.cos(angles), BOWL_RADIUS * np.sin(angles), strict=True)),
+            cube_half=CUBE_HALF,
+        )
+    )
