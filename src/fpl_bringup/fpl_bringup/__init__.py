@@ -1,0 +1,1 @@
+"""Where the parts meet: the node graph, the `fpl` command and the demo."""

@@ -1,0 +1,1 @@
+"""What reward models and policies share: the training loop, encoders and prepared frames."""

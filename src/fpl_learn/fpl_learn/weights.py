@@ -1,0 +1,25 @@
+"""Weights on disk, as safetensors. Nothing here reads a pickle."""
+
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+
+from fpl_core.errors import UserError
+from fpl_core.store.models import WEIGHTS_FILE
+
+
+def save_weights(model: torch.nn.Module, folder: Path) -> None:
+    tensors = {name: tensor.contiguous() for name, tensor in model.state_dict().items()}
+    safetensors.torch.save_file(tensors, folder / WEIGHTS_FILE)
+    (folder / WEIGHTS_FILE).chmod(folder.stat().st_mode & 0o666)  # safetensors makes it private to its owner.
+
+
+def load_weights(model: torch.nn.Module, folder: Path) -> None:
+    """Any missing or unexpected tensor is an error: weights are never random by accident."""
+    try:
+        model.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS_FILE))
+    except (safetensors.SafetensorError, RuntimeError, OSError) as error:
+        reason = " ".join(str(error).split())[:200]
+        raise UserError(f"The weights in {folder} do not load ({reason}). Copy the model again.") from None

@@ -1,0 +1,1 @@
+"""Policies that take reward targets as an input."""

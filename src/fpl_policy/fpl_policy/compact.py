@@ -1,0 +1,132 @@
+"""A flow-matching policy small enough to train on a CPU."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from fpl_core.actions import ACTION_WIDTH, Observation
+from fpl_core.images import prepare_image
+from fpl_core.profiles import RewardProfile
+from fpl_learn.encoders import ARM_FEATURES, Keypoints, Standardiser, arm_features
+from fpl_learn.sentences import SENTENCE_WIDTH, Sentences
+from fpl_learn.weights import load_weights
+from fpl_policy.card import CompactConfig, PolicyCard
+from fpl_policy.conditioning import target_vector
+
+FLOW_STEPS = 5
+TASK_WIDTH = 16
+TARGET_GAIN = 3.0
+"""A few targets would otherwise be drowned out by a hundred image features."""
+GUIDANCE = 1.5
+"""How far past its answer with every axis open the policy leans towards the targets."""
+
+
+@dataclass(frozen=True, slots=True)
+class Situations:
+    """A batch of what the policy is given."""
+
+    pictures: np.ndarray
+    """uint8 (batch, cameras, size, size, 3)."""
+    arm: np.ndarray
+    targets: np.ndarray
+    tasks: Sequence[str]
+
+
+class _Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width)
+        )
+
+    def forward(self, hidden: torch.Tensor) -> torch.Tensor:
+        return hidden + self.layers(hidden)
+
+
+class FlowNetwork(nn.Module):
+    """Flows from noise at t = 1 to a chunk at t = 0, along x = t * noise + (1 - t) * chunk.
+
+    The network names the clean chunk, from which the velocity is (x - chunk) / t. A small network
+    learns that far sooner than the velocity itself, for which it would have to pass all the noise through.
+    """
+
+    def __init__(self, config: CompactConfig, cameras: int, axes: int) -> None:
+        super().__init__()
+        self.shape, width = (config.horizon, ACTION_WIDTH), config.width
+        chunk = config.horizon * ACTION_WIDTH
+        self.eyes = nn.ModuleList(Keypoints(config.image_size) for _ in range(cameras))
+        self.arm_scale, self.action_scale = Standardiser(ARM_FEATURES), Standardiser(ACTION_WIDTH)
+        self.sentences, self.task = Sentences(config.tasks), nn.Linear(SENTENCE_WIDTH, TASK_WIDTH)
+        given = cameras * Keypoints.WIDTH + ARM_FEATURES + 2 * axes + TASK_WIDTH
+        self.situation = nn.Sequential(nn.Linear(given, width), _Block(width))
+        self.noisy_chunk = nn.Linear(chunk + 2, width)
+        self.denoise = nn.Sequential(_Block(width), _Block(width), nn.Linear(width, chunk))
+
+    def _tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array).to(self.task.weight.device)
+
+    def _understand(self, situations: Situations) -> torch.Tensor:
+        pictures, targets = self._tensor(situations.pictures), self._tensor(situations.targets)
+        tasks = list(dict.fromkeys(situations.tasks))
+        parts = [
+            *(eye(pictures[:, camera]) for camera, eye in enumerate(self.eyes)),
+            self.arm_scale(self._tensor(situations.arm)),
+            TARGET_GAIN * targets.nan_to_num(),
+            targets.isfinite(),
+            self.task(self.sentences(tasks))[[tasks.index(task) for task in situations.tasks]],
+        ]
+        return self.situation(torch.cat(parts, dim=1))
+
+    def _clean(self, understood: torch.Tensor, noisy: torch.Tensor, time: torch.Tensor) -> torch.Tensor:
+        signal = (1 - time) * noisy  # At t = 1 there is nothing in x to look at.
+        return self.denoise(understood + self.noisy_chunk(torch.cat([signal, time, time**2], dim=1)))
+
+    def forward(self, batch: tuple[Situations, np.ndarray]) -> torch.Tensor:
+        """The training loss."""
+        situations, actions = batch
+        chunk = self.action_scale(self._tensor(actions)).flatten(1)
+        time = torch.rand_like(chunk[:, :1]) ** (
+            1 / 3
+        )  # Mostly near noise, where the observation must decide.
+        noisy = time * torch.randn_like(chunk) + (1 - time) * chunk
+        error = (self._clean(self._understand(situations), noisy, time) - chunk).unflatten(1, self.shape)
+        soon = torch.linspace(1.6, 0.4, self.shape[0], device=error.device)[:, None]
+        return (soon * error.square()).mean()
+
+    @torch.inference_mode()
+    def sample(self, situations: Situations, noise: np.ndarray) -> np.ndarray:
+        understood, x = self._understand(situations), self._tensor(noise).flatten(1)
+        unasked = self._understand(replace(situations, targets=np.full_like(situations.targets, np.nan)))
+        for remaining in range(FLOW_STEPS, 0, -1):
+            time = torch.full_like(x[:, :1], remaining / FLOW_STEPS)
+            plain = self._clean(unasked, x, time)
+            x = x - (x - plain - GUIDANCE * (self._clean(understood, x, time) - plain)) / remaining
+        return self.action_scale.restore(x.unflatten(1, self.shape)).cpu().numpy()
+
+
+class CompactPolicy:
+    def __init__(self, card: PolicyCard, folder: Path) -> None:
+        self.spec, self._size = card.spec, card.model.image_size
+        self._network = FlowNetwork(card.model, len(card.cameras), len(card.axes)).eval()
+        load_weights(self._network, folder)
+        self._rng = np.random.default_rng()
+
+    def reset(self, seed: int) -> None:
+        self._rng = np.random.default_rng(seed)
+
+    def act(self, observation: Observation, profile: RewardProfile) -> np.ndarray:
+        situation = Situations(
+            np.array(
+                [[prepare_image(observation.frames[camera], self._size) for camera in self.spec.cameras]]
+            ),
+            arm_features(observation.joints[None], np.array([observation.gripper])),
+            target_vector(self.spec.axes, profile)[None],
+            [observation.task],
+        )
+        return self._network.sample(
+            situation, self._rng.standard_normal((1, *self._network.shape), np.float32)
+        )[0]

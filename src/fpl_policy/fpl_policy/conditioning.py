@@ -1,0 +1,40 @@
+"""Scores as a policy's input: a z-score per axis, or NaN for an axis left open."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fpl_core.axes import Axis, AxisScale
+from fpl_core.profiles import PolicyAxis, RewardProfile
+from fpl_policy.card import RewardSource
+
+TARGET_NOISE = 0.1
+"""Without it, a policy can tell episodes apart by their exact scores and learn them by heart."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    """What a reward model made of the episodes that a policy learns from."""
+
+    reward: RewardSource
+    axes: Sequence[tuple[Axis, AxisScale]]
+    z: Mapping[str, Sequence[float]]
+    """By episode id, in the order of `axes`."""
+
+    def policy_axes(self) -> tuple[PolicyAxis, ...]:
+        percentiles = np.percentile(list(self.z.values()), range(101), axis=0).T
+        return tuple(
+            PolicyAxis(slug=axis.slug, question=axis.question, scale=scale, percentiles=row.tolist())
+            for (axis, scale), row in zip(self.axes, percentiles, strict=True)
+        )
+
+
+def target_vector(axes: Sequence[PolicyAxis], profile: RewardProfile) -> np.ndarray:
+    return np.array([profile.get(axis.slug, np.nan) for axis in axes], np.float32)
+
+
+def training_targets(z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Blur scores (batch, axes) and open some axes. Each row has its own rate, so every subset is seen."""
+    kept = rng.random(z.shape) < rng.uniform(0.1, 1.0, (len(z), 1))
+    return np.where(kept, z + rng.normal(0, TARGET_NOISE, z.shape), np.nan).astype(np.float32)

@@ -1,0 +1,50 @@
+"""Training samples for a policy: a moment of an episode, and the actions that followed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fpl_core.episode import EpisodeInfo
+from fpl_core.progress import track
+from fpl_core.project import Project
+from fpl_learn.encoders import arm_features
+from fpl_learn.frames import Spill, prepare_frames
+from fpl_policy.compact import Situations
+from fpl_policy.conditioning import training_targets
+
+LATE_FRAME_SHARE = 0.3
+"""Live frames are up to a tick older than the joint state, so some training frames are too."""
+
+
+class Samples:
+    def __init__(
+        self, project: Project, infos: Sequence[EpisodeInfo], z: np.ndarray, cameras: Sequence[str], size: int
+    ) -> None:
+        spill, arm, actions = Spill(project.cache), [], []
+        for info in track(infos, "Reading episodes"):
+            episode = project.episodes.load(info.id)
+            assert episode.joints is not None and episode.gripper is not None and episode.actions is not None
+            spill.add(prepare_frames(episode, cameras, size))
+            arm.append(arm_features(episode.joints, episode.gripper))
+            actions.append(episode.actions.astype(np.float32))
+        self._frames, self._z, self._tasks = spill.arrays(), z, [info.task for info in infos]
+        self.arm, self.actions = np.concatenate(arm), np.concatenate(actions)
+        self._lengths = np.array([len(rows) for rows in actions])
+        self._starts = np.cumsum(self._lengths) - self._lengths
+
+    def draw(self, rng: np.random.Generator, count: int, horizon: int) -> tuple[Situations, np.ndarray]:
+        """Episodes are drawn equally often, or slow ones would crowd out the fast."""
+        episodes = rng.integers(len(self._lengths), size=count)
+        lengths, starts = self._lengths[episodes], self._starts[episodes]
+        steps = rng.integers(lengths)
+        seen = np.maximum(steps - (rng.random(count) < LATE_FRAME_SHARE), 0)
+        situations = Situations(
+            np.stack([self._frames[episode][step] for episode, step in zip(episodes, seen, strict=True)]),
+            self.arm[starts + steps],
+            training_targets(self._z[episodes], rng),
+            [self._tasks[episode] for episode in episodes],
+        )
+        ahead = steps[:, None] + np.arange(horizon)
+        chunks = self.actions[starts[:, None] + np.minimum(ahead, lengths[:, None] - 1)]
+        chunks[ahead >= lengths[:, None], :-1] = 0  # After its end, an episode stands still.
+        return situations, chunks

@@ -1,0 +1,72 @@
+"""From a project's episodes and their scores to a stored policy."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import torch
+
+from fpl_core.actions import DROID
+from fpl_core.episode import EpisodeInfo
+from fpl_core.errors import UserError
+from fpl_core.progress import note
+from fpl_core.project import Project
+from fpl_learn.training import Schedule, fit
+from fpl_learn.weights import save_weights
+from fpl_policy.card import CompactConfig, PolicyCard
+from fpl_policy.compact import FlowNetwork
+from fpl_policy.conditioning import Scores
+from fpl_policy.samples import Samples
+
+COMPACT_SCHEDULE = Schedule(steps=10_000, batch_size=128, learning_rate=2e-3, weight_decay=0.01)
+
+
+def teaching_episodes(project: Project) -> list[EpisodeInfo]:
+    """Every episode that can teach a policy, good or bad: those with actions and the usual cameras."""
+    infos = project.episodes.infos()
+    acted = [info for info in infos if info.action_space and info.cameras]
+    if not acted:
+        raise UserError(
+            "No episode has actions and a camera. Run `fpl record`, `fpl import` or `fpl sim collect`."
+        )
+    if odd := next((info for info in acted if info.action_space != DROID), None):
+        raise UserError(f"Episode {odd.id} has {odd.action_space} actions, and policies here learn {DROID}.")
+    cameras = Counter(frozenset(info.cameras) for info in acted).most_common(1)[0][0]
+    usable = [info for info in acted if cameras <= set(info.cameras)]
+    if len(usable) < len(infos):
+        note(
+            f"{len(infos) - len(usable)} episodes lack actions or a camera of {sorted(cameras)} and are left out."
+        )
+    return usable
+
+
+def train_policy(
+    project: Project, name: str, infos: Sequence[EpisodeInfo], scores: Scores | None, schedule: Schedule
+) -> PolicyCard:
+    """Imitate `infos`, each under its own scores. Without scores the result is a base policy with no axes."""
+    cameras = sorted(set.intersection(*(set(info.cameras) for info in infos)))
+    config = CompactConfig(tasks=tuple(dict.fromkeys(info.task for info in infos)))
+    z = np.array([scores.z[info.id] if scores else [] for info in infos])
+    samples = Samples(project, infos, z, cameras, config.image_size)
+
+    torch.manual_seed(schedule.seed)
+    network = FlowNetwork(config, len(cameras), z.shape[1])
+    network.sentences.learn()
+    network.arm_scale.learn(torch.from_numpy(samples.arm))
+    network.action_scale.learn(torch.from_numpy(samples.actions))
+    draw = partial(samples.draw, count=schedule.batch_size, horizon=config.horizon)
+    losses = fit(network, draw, schedule, "Learning the policy")
+
+    card = PolicyCard(
+        name=name,
+        model=config,
+        axes=scores.policy_axes() if scores else (),
+        reward=scores.reward if scores else None,
+        cameras=tuple(cameras),
+        action_space=DROID,
+        simulated=all(info.simulated for info in infos),
+        training=schedule.model_dump()
+        | {"episodes": len(infos), "final_loss": float(np.mean(losses[-100:]))},
+    )
+    return project.models.add(card, partial(save_weights, network))

@@ -1,0 +1,67 @@
+"""What is stored beside a reward model's weights."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveFloat
+
+from fpl_core.axes import Axis, AxisScale
+from fpl_core.documents import Document
+from fpl_core.episode import EpisodeInfo
+from fpl_core.store.models import Card
+
+COMPACT = "compact"
+DEFAULT_BACKBONE = "Qwen/Qwen3-VL-4B-Instruct"
+Layout = Literal["shared", "per-axis"]
+Inputs = Literal["both", "pixels", "state"]
+
+
+class CompactConfig(Document):
+    kind: Literal["compact"] = "compact"
+    period_s: PositiveFloat = 0.2
+    image_size: int = Field(64, ge=16, le=512, multiple_of=4)
+    cameras: tuple[str, ...]
+    arm: bool
+    state_names: tuple[str, ...] = ()
+    questions: tuple[str, ...]
+
+    def can_read(self, episode: EpisodeInfo) -> bool:
+        named = {*self.cameras, *self.state_names} & {*episode.cameras, *episode.state_names}
+        return bool(named or (self.arm and episode.joint_names))
+
+
+class VlmConfig(Document):
+    kind: Literal["vlm"] = "vlm"
+    base: str
+    period_s: PositiveFloat = 2 / 3
+    image_size: int = Field(128, ge=32, le=1024)
+    cameras: tuple[str, ...]
+    layout: Layout
+
+    def can_read(self, episode: EpisodeInfo) -> bool:
+        return not set(self.cameras).isdisjoint(episode.cameras)
+
+
+class Accuracy(Document):
+    """On judgements that named a winner, between episodes that training never saw."""
+
+    pairs: int
+    accuracy: float
+    interval: tuple[float, float]
+    duration_alone: float
+    """What the better of "the shorter wins" and "the longer wins" scores on the same pairs."""
+
+
+class RewardAxis(Axis):
+    scale: AxisScale
+    judgements: int
+    held_out: Accuracy | None
+
+
+class RewardCard(Card):
+    role: Literal["reward"] = "reward"
+    kind: Literal["preference"] = "preference"
+    backbone: Annotated[CompactConfig | VlmConfig, Field(discriminator="kind")]
+    axes: tuple[RewardAxis, ...]
+    episodes: tuple[str, ...]
+    """Those over which each axis's scale was measured."""
+    training: dict[str, float | int]

@@ -1,0 +1,21 @@
+"""From a stored card and weights back to a backbone."""
+
+from pathlib import Path
+
+from fpl_learn.training import best_device
+from fpl_learn.weights import load_weights
+from fpl_reward.backbone import Backbone
+from fpl_reward.card import RewardCard
+from fpl_reward.compact import CompactBackbone
+
+
+def load_backbone(card: RewardCard, folder: Path) -> Backbone:
+    backbone: Backbone
+    if card.backbone.kind == "compact":
+        backbone = CompactBackbone(card.backbone)
+    else:
+        from fpl_reward.vlm.backbone import VlmBackbone
+
+        backbone = VlmBackbone.blank(card.backbone, folder)
+    load_weights(backbone, folder)
+    return backbone.to(best_device()).eval()
