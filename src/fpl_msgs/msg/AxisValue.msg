@@ -1,0 +1,2 @@
+string axis
+float64 value

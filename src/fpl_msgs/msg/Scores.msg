@@ -1,0 +1,4 @@
+# An episode's scores so far.
+builtin_interfaces/Time stamp
+string episode
+AxisScore[] scores
