@@ -1,5 +1,6 @@
 """Axes and the scores along them."""
 
+import math
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -66,6 +67,8 @@ class AxisScore:
     model: str
     z: float
     trace: Trace
+    uncertainty: float = math.nan
+    """Of `z`, where the model gives one."""
 
     @property
     def raw(self) -> float:

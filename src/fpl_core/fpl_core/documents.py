@@ -38,9 +38,7 @@ def parse(kind: type[D], data: Any, origin: object) -> D:
         if key == "format":
             message = f"format {fault['input']} is not one that this release reads. Upgrade fpl."
         elif fault["type"] == "extra_forbidden":
-            message = f'unknown key "{key}". ' + choices(
-                str(fault["loc"][-1]), _keys(kind, fault["loc"][:-1])
-            )
+            message = f'unknown key "{key}". ' + choices(str(fault["loc"][-1]), _keys(kind, fault["loc"][:-1]))
         else:
             message = (f"{key}: " if key else "") + fault["msg"].removeprefix("Value error, ") + "."
         raise UserError(f"{origin}: {message}") from None
@@ -57,9 +55,7 @@ def read_json(kind: type[D], path: Path) -> D:
     try:
         return parse(kind, from_json(path.read_bytes()), path)
     except ValueError as error:
-        raise UserError(
-            f"{path} is damaged ({error}). Restore it from another copy of the project."
-        ) from None
+        raise UserError(f"{path} is damaged ({error}). Restore it from another copy of the project.") from None
 
 
 class _StrictLoader(yaml.SafeLoader):

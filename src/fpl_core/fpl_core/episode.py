@@ -42,6 +42,8 @@ class EpisodeInfo(Document):
     policy: str | None = None
     targets: dict[str, float] = {}
     outcome: str | None = None
+    interventions: dict[str, int] = {}
+    """In how many ticks the executor changed or lacked an action, by reason."""
     flags: tuple[str, ...] = ()
     """What a person should know before trusting the episode, such as gaps."""
     truth: dict[str, float] | None = None

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+USER_ERROR_STATUS = 2
+
 
 class UserError(Exception):
     """One line in the user's terms: what was asked, what was found, what to do."""

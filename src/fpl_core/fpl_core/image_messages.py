@@ -53,7 +53,10 @@ def decode_image(message: Any, lens: str = "whole") -> Image.Image:
     """A sensor_msgs Image or CompressedImage as RGB. `lens` picks one half of side-by-side stereo."""
     if is_depth(message):
         raise UserError("this is a depth image; choose a colour topic")
-    picture = _raw(message) if hasattr(message, "encoding") else _compressed(message.data)
+    return one_lens(_raw(message) if hasattr(message, "encoding") else _compressed(message.data), lens)
+
+
+def one_lens(picture: Image.Image, lens: str) -> Image.Image:
     if lens != "whole":
         half = picture.width // 2
         left = 0 if lens == "left" else half

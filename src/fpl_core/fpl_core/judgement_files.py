@@ -45,9 +45,7 @@ def export_judgements(project: Project, path: Path) -> int:
     else:
         text.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
     # Excel reads a CSV file as UTF-8 only when it starts with the mark.
-    write_whole(
-        path, text.getvalue().encode("utf-8-sig" if is_csv and not text.getvalue().isascii() else "utf-8")
-    )
+    write_whole(path, text.getvalue().encode("utf-8-sig" if is_csv and not text.getvalue().isascii() else "utf-8"))
     return len(rows)
 
 
@@ -87,18 +85,14 @@ def import_judgements(project: Project, path: Path, annotator: str = "unknown") 
             # An id that follows from the row makes a second import of it, on any machine, add nothing.
             content = _content(judgement)
             repeats[content] += 1
-            judgement = judgement.model_copy(
-                update={"id": uuid5(NAMESPACE_OID, f"{content}{repeats[content]}")}
-            )
+            judgement = judgement.model_copy(update={"id": uuid5(NAMESPACE_OID, f"{content}{repeats[content]}")})
         if judgement.id not in stored:
             stored[judgement.id] = judgement
             new.append(judgement)
         elif _content(stored[judgement.id]) == _content(judgement):
             known += 1
         else:
-            raise UserError(
-                f"{where}: its id belongs to a different judgement. Clear the id to add the row as new."
-            )
+            raise UserError(f"{where}: its id belongs to a different judgement. Clear the id to add the row as new.")
     project.judgements.add(new)
     return len(new), known
 
@@ -131,9 +125,7 @@ def _csv_rows(path: Path, text: str) -> Iterator[tuple[int, Row]]:
         for cells in reader:
             line = start + reader.line_num
             if any(cell.strip() for cell in cells[len(header) :]):
-                raise UserError(
-                    f'{path}, line {line}: more cells than columns. Quote text that holds "{separator}".'
-                )
+                raise UserError(f'{path}, line {line}: more cells than columns. Quote text that holds "{separator}".')
             row = {key: _from_text(cell) for key, cell in zip(header, cells, strict=False) if cell.strip()}
             if row and [_column(cell) for cell in cells] != header:
                 yield line, row
@@ -167,9 +159,7 @@ class _EpisodeNames:
         matches = {name} if name in self._infos else self._aliases.get(name.casefold(), set())
         if len(matches) != 1:
             fault = "could be several episodes" if matches else "is not an episode of this project"
-            raise UserError(
-                f'{where}: "{name}" {fault}. ' + choices(name, sorted(matches) or self._infos, most=3)
-            )
+            raise UserError(f'{where}: "{name}" {fault}. ' + choices(name, sorted(matches) or self._infos, most=3))
         return self._infos[next(iter(matches))]
 
 
@@ -185,9 +175,7 @@ def _to_judgement(row: Row, episodes: _EpisodeNames, where: str) -> Judgement:
     infos = [episodes.find(text[f"episode_{side}"], where) for side in "ab"]
     for side, info in zip("ab", infos, strict=True):
         fields[f"episode_{side}"] = info.id
-        if span := [
-            text[column].replace(",", ".") for column in (f"start_{side}", f"end_{side}") if column in text
-        ]:
+        if span := [text[column].replace(",", ".") for column in (f"start_{side}", f"end_{side}") if column in text]:
             fields[f"span_{side}"] = span
     judgement = parse(Judgement, fields, where)
     for info, part in zip(infos, (judgement.span_a, judgement.span_b), strict=True):

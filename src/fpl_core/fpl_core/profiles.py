@@ -47,9 +47,7 @@ class PolicyAxis(Axis):
         return z
 
 
-def resolve_profile(
-    policy: str, axes: Sequence[PolicyAxis], targets: Mapping[str, object]
-) -> dict[str, float]:
+def resolve_profile(policy: str, axes: Sequence[PolicyAxis], targets: Mapping[str, object]) -> dict[str, float]:
     """Check targets as a person wrote them against a policy's axes, and turn them into z-scores."""
     known = {name: axis for axis in axes for name in (axis.question, axis.slug)}
     profile = {}

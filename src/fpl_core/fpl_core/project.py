@@ -42,9 +42,7 @@ class Project:
     settings: Settings
 
     @classmethod
-    def create(
-        cls, root: Path, task: str = "", profiles: Mapping[str, Mapping[str, Target]] = {}
-    ) -> "Project":
+    def create(cls, root: Path, task: str = "", profiles: Mapping[str, Mapping[str, Target]] = {}) -> "Project":
         if (root / SETTINGS_FILE).exists():
             raise UserError(f"{root} is a project already. Choose a new folder.")
         settings = parse(Settings, {"task": task, "profiles": profiles}, "The new project")
@@ -101,7 +99,5 @@ class Project:
 
     def profile(self, name: str) -> Mapping[str, Target]:
         if name not in self.settings.profiles:
-            raise UserError(
-                f'{SETTINGS_FILE} has no profile "{name}". ' + choices(name, self.settings.profiles)
-            )
+            raise UserError(f'{SETTINGS_FILE} has no profile "{name}". ' + choices(name, self.settings.profiles))
         return self.settings.profiles[name]

@@ -31,6 +31,8 @@ class Arm(Document):
     controller: RosName
     state_topic: RosName
     wrench_topic: RosName
+    teleop_topic: RosName | None = None
+    """Where teleoperation sends joint targets, if not to our controller."""
 
     @property
     def command_topic(self) -> str:
@@ -109,7 +111,11 @@ class Timeouts(Document):
     gripper: PositiveFloat = 0.5
     camera: PositiveFloat = 0.2
     heartbeat: PositiveFloat = 0.2
-    chunk: PositiveFloat = 5.0
+    runner: PositiveFloat = 0.5
+    chunk: PositiveFloat = 2.0
+    """Counted from the chunk's observation."""
+    actions: PositiveFloat = 5.0
+    """How long the arm may wait for a usable chunk."""
 
 
 class RobotConfig(Document):
@@ -136,14 +142,11 @@ def load_robot(name: str, overrides: Mapping[str, Mapping[str, Any]] | None = No
     if base not in SHIPPED_ROBOTS:
         known = dict.fromkeys([*SHIPPED_ROBOTS, *(other for other in overrides if other != name)])
         raise UserError(
-            f'There is no robot "{base}"; one of your own needs `base: droid` in fpl.yaml. '
-            + choices(str(base), known)
+            f'There is no robot "{base}"; one of your own needs `base: droid` in fpl.yaml. ' + choices(str(base), known)
         )
     shipped = _shipped(base)
     if "simulated" in changes:
-        raise UserError(
-            f"fpl.yaml, robots.{name}: `simulated` cannot be changed. Use `base: sim` or `droid`."
-        )
+        raise UserError(f"fpl.yaml, robots.{name}: `simulated` cannot be changed. Use `base: sim` or `droid`.")
     return parse(RobotConfig, _merged(shipped, changes), f"fpl.yaml, robots.{name}")
 
 

@@ -9,18 +9,14 @@ from fpl_core.errors import UserError
 GRIPPER_MOVEMENT = 0.02
 
 
-def named_positions(
-    names: Sequence[str], positions: Sequence[float], wanted: Sequence[str]
-) -> np.ndarray | None:
+def named_positions(names: Sequence[str], positions: Sequence[float], wanted: Sequence[str]) -> np.ndarray | None:
     """The `wanted` joints by name, whatever the message's order; None if it does not hold them all."""
     found = dict(zip(names, positions, strict=False))
     if not all(name in found for name in wanted):
         return None
     values = np.array([found[name] for name in wanted], np.float64)
     if not np.isfinite(values).all():
-        raise UserError(
-            f"Joint {wanted[int(np.argmin(np.isfinite(values)))]} has a position that is not a number."
-        )
+        raise UserError(f"Joint {wanted[int(np.argmin(np.isfinite(values)))]} has a position that is not a number.")
     return values
 
 

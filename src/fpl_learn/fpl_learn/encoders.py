@@ -51,9 +51,7 @@ class Keypoints(nn.Module):
         # Each pattern starts as a colour, which is what tells most things on a table apart.
         colours = torch.randn(KEYPOINTS, 1, 3)
         colours -= 0.7 * colours.mean(dim=-1, keepdim=True)
-        self.patterns = nn.Parameter(
-            (0.3 * colours + 0.03 * torch.randn(KEYPOINTS, self.PATCH**2, 3)).flatten(1)
-        )
+        self.patterns = nn.Parameter((0.3 * colours + 0.03 * torch.randn(KEYPOINTS, self.PATCH**2, 3)).flatten(1))
         line = torch.linspace(-2, 2, image_size // self.PATCH)
         self.register_buffer("grid", torch.cartesian_prod(line, line), persistent=False)
 

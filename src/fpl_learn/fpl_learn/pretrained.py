@@ -17,6 +17,4 @@ def fetching(name: str) -> Iterator[None]:
         yield
     except (OSError, ValueError) as error:
         reason = str(error).strip().splitlines()[0]
-        raise UserError(
-            f'Cannot load "{name}": {reason} Give a Hugging Face name or a model folder.'
-        ) from None
+        raise UserError(f'Cannot load "{name}": {reason} Give a Hugging Face name or a model folder.') from None

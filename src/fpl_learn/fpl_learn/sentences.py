@@ -46,8 +46,5 @@ class Sentences(torch.nn.Module):
 
     def forward(self, texts: Sequence[str]) -> torch.Tensor:
         return torch.stack(
-            [
-                self.known[self._rows[t]] if t in self._rows else embed_sentence(t).to(self.known)
-                for t in texts
-            ]
+            [self.known[self._rows[t]] if t in self._rows else embed_sentence(t).to(self.known) for t in texts]
         )

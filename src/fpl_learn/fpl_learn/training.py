@@ -9,7 +9,7 @@ import torch
 from accelerate import Accelerator
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from fpl_core.documents import Document
+from fpl_core.documents import Document, parse
 from fpl_core.errors import UserError
 from fpl_core.progress import track
 
@@ -22,6 +22,11 @@ class Schedule(Document):
     learning_rate: PositiveFloat
     weight_decay: NonNegativeFloat = 1e-4
     seed: int = 0
+
+    def changed(self, **changes: float | None) -> "Schedule":
+        """None leaves a value as it is."""
+        given = {name: value for name, value in changes.items() if value is not None}
+        return parse(Schedule, self.model_dump() | given, "Training")
 
     def rate_factor(self, step: int) -> float:
         """A linear warm-up, then a cosine to zero."""
@@ -49,22 +54,22 @@ def fit(
     optimiser = torch.optim.AdamW(
         parameters, schedule.learning_rate, betas=(0.9, 0.95), weight_decay=schedule.weight_decay, fused=True
     )
-    prepared, optimiser = accelerator.prepare(objective, optimiser)
+    prepared = accelerator.prepare(objective)
+    device = accelerator.device
+    generator = torch.cuda.default_generators[device.index or 0] if device.type == "cuda" else torch.default_generator
     losses = []
     for step in track(range(schedule.steps), description):
         rng = np.random.default_rng([schedule.seed, step, accelerator.process_index])
-        torch.manual_seed(int(rng.integers(2**63)))
+        generator.manual_seed(int(rng.integers(2**63)))
         for group in optimiser.param_groups:
             group["lr"] = schedule.learning_rate * schedule.rate_factor(step)
         loss = prepared(draw_batch(rng))
         accelerator.backward(loss)
-        accelerator.clip_grad_norm_(parameters, 1.0)
+        torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
         optimiser.step()
         optimiser.zero_grad()
         losses.append(loss.item())
         if not math.isfinite(losses[-1]):
-            raise UserError(
-                f"Training diverged at step {step}, so nothing was saved. Lower the learning rate."
-            )
+            raise UserError(f"Training diverged at step {step}, so nothing was saved. Lower the learning rate.")
     objective.eval()
     return losses

@@ -30,7 +30,7 @@ class Situations:
     """A batch of what the policy is given."""
 
     pictures: np.ndarray
-    """uint8 (batch, cameras, size, size, 3)."""
+    """uint8 (batch, cameras, size, size, 3), or the keypoints that `FlowNetwork.see` made of them."""
     arm: np.ndarray
     targets: np.ndarray
     tasks: Sequence[str]
@@ -39,9 +39,7 @@ class Situations:
 class _Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.layers = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width)
-        )
+        self.layers = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width))
 
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
         return hidden + self.layers(hidden)
@@ -69,11 +67,18 @@ class FlowNetwork(nn.Module):
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self.task.weight.device)
 
+    def _keypoints(self, pictures: torch.Tensor) -> torch.Tensor:
+        return torch.cat([eye(pictures[:, camera]) for camera, eye in enumerate(self.eyes)], dim=1)
+
+    @torch.no_grad()
+    def see(self, pictures: np.ndarray) -> np.ndarray:
+        return self._keypoints(self._tensor(pictures)).cpu().numpy()
+
     def _understand(self, situations: Situations) -> torch.Tensor:
         pictures, targets = self._tensor(situations.pictures), self._tensor(situations.targets)
         tasks = list(dict.fromkeys(situations.tasks))
         parts = [
-            *(eye(pictures[:, camera]) for camera, eye in enumerate(self.eyes)),
+            self._keypoints(pictures) if pictures.dtype == torch.uint8 else pictures,
             self.arm_scale(self._tensor(situations.arm)),
             TARGET_GAIN * targets.nan_to_num(),
             targets.isfinite(),
@@ -89,9 +94,7 @@ class FlowNetwork(nn.Module):
         """The training loss."""
         situations, actions = batch
         chunk = self.action_scale(self._tensor(actions)).flatten(1)
-        time = torch.rand_like(chunk[:, :1]) ** (
-            1 / 3
-        )  # Mostly near noise, where the observation must decide.
+        time = torch.rand_like(chunk[:, :1]) ** (1 / 3)  # Mostly near noise, where the observation must decide.
         noisy = time * torch.randn_like(chunk) + (1 - time) * chunk
         error = (self._clean(self._understand(situations), noisy, time) - chunk).unflatten(1, self.shape)
         soon = torch.linspace(1.6, 0.4, self.shape[0], device=error.device)[:, None]
@@ -99,6 +102,7 @@ class FlowNetwork(nn.Module):
 
     @torch.inference_mode()
     def sample(self, situations: Situations, noise: np.ndarray) -> np.ndarray:
+        situations = replace(situations, pictures=self.see(situations.pictures))
         understood, x = self._understand(situations), self._tensor(noise).flatten(1)
         unasked = self._understand(replace(situations, targets=np.full_like(situations.targets, np.nan)))
         for remaining in range(FLOW_STEPS, 0, -1):
@@ -120,13 +124,9 @@ class CompactPolicy:
 
     def act(self, observation: Observation, profile: RewardProfile) -> np.ndarray:
         situation = Situations(
-            np.array(
-                [[prepare_image(observation.frames[camera], self._size) for camera in self.spec.cameras]]
-            ),
+            np.array([[prepare_image(observation.frames[camera], self._size) for camera in self.spec.cameras]]),
             arm_features(observation.joints[None], np.array([observation.gripper])),
             target_vector(self.spec.axes, profile)[None],
             [observation.task],
         )
-        return self._network.sample(
-            situation, self._rng.standard_normal((1, *self._network.shape), np.float32)
-        )[0]
+        return self._network.sample(situation, self._rng.standard_normal((1, *self._network.shape), np.float32))[0]

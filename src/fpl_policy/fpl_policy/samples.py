@@ -1,6 +1,6 @@
 """Training samples for a policy: a moment of an episode, and the actions that followed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -31,6 +31,9 @@ class Samples:
         self.arm, self.actions = np.concatenate(arm), np.concatenate(actions)
         self._lengths = np.array([len(rows) for rows in actions])
         self._starts = np.cumsum(self._lengths) - self._lengths
+
+    def replace_pictures(self, see: Callable[[np.ndarray], np.ndarray]) -> None:
+        self._frames = [see(frames) for frames in self._frames]
 
     def draw(self, rng: np.random.Generator, count: int, horizon: int) -> tuple[Situations, np.ndarray]:
         """Episodes are drawn equally often, or slow ones would crowd out the fast."""

@@ -1,5 +1,6 @@
 """From a project's episodes and their scores to a stored policy."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -20,6 +21,8 @@ from fpl_policy.conditioning import Scores
 from fpl_policy.samples import Samples
 
 COMPACT_SCHEDULE = Schedule(steps=10_000, batch_size=128, learning_rate=2e-3, weight_decay=0.01)
+LOOKING_SHARE = 0.2
+"""Of the steps. The keypoints settle early; the other steps reuse them, and take a third of the time."""
 
 
 def teaching_episodes(project: Project) -> list[EpisodeInfo]:
@@ -27,17 +30,13 @@ def teaching_episodes(project: Project) -> list[EpisodeInfo]:
     infos = project.episodes.infos()
     acted = [info for info in infos if info.action_space and info.cameras]
     if not acted:
-        raise UserError(
-            "No episode has actions and a camera. Run `fpl record`, `fpl import` or `fpl sim collect`."
-        )
+        raise UserError("No episode has actions and a camera. Run `fpl record`, `fpl import` or `fpl sim collect`.")
     if odd := next((info for info in acted if info.action_space != DROID), None):
         raise UserError(f"Episode {odd.id} has {odd.action_space} actions, and policies here learn {DROID}.")
     cameras = Counter(frozenset(info.cameras) for info in acted).most_common(1)[0][0]
     usable = [info for info in acted if cameras <= set(info.cameras)]
     if len(usable) < len(infos):
-        note(
-            f"{len(infos) - len(usable)} episodes lack actions or a camera of {sorted(cameras)} and are left out."
-        )
+        note(f"{len(infos) - len(usable)} episodes lack actions or a camera of {sorted(cameras)} and are left out.")
     return usable
 
 
@@ -56,7 +55,11 @@ def train_policy(
     network.arm_scale.learn(torch.from_numpy(samples.arm))
     network.action_scale.learn(torch.from_numpy(samples.actions))
     draw = partial(samples.draw, count=schedule.batch_size, horizon=config.horizon)
-    losses = fit(network, draw, schedule, "Learning the policy")
+    fit(network, draw, schedule.changed(steps=math.ceil(LOOKING_SHARE * schedule.steps)), "Learning to see")
+    network.eyes.requires_grad_(False)
+    samples.replace_pictures(network.see)
+    rest = schedule.changed(steps=math.ceil((1 - LOOKING_SHARE) * schedule.steps), seed=schedule.seed + 1)
+    losses = fit(network, draw, rest, "Learning the policy")
 
     card = PolicyCard(
         name=name,
@@ -66,7 +69,6 @@ def train_policy(
         cameras=tuple(cameras),
         action_space=DROID,
         simulated=all(info.simulated for info in infos),
-        training=schedule.model_dump()
-        | {"episodes": len(infos), "final_loss": float(np.mean(losses[-100:]))},
+        training=schedule.model_dump() | {"episodes": len(infos), "final_loss": float(np.mean(losses[-100:]))},
     )
     return project.models.add(card, partial(save_weights, network))

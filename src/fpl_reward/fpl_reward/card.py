@@ -64,4 +64,6 @@ class RewardCard(Card):
     axes: tuple[RewardAxis, ...]
     episodes: tuple[str, ...]
     """Those over which each axis's scale was measured."""
+    trained_on: tuple[str, ...]
+    """The recordings whose judgements it learned from."""
     training: dict[str, float | int]

@@ -54,10 +54,7 @@ class CompactBackbone(Backbone):
         device = self.weigh.weight.device
         lengths = [len(episode.times) for episode in episodes]
         state = torch.from_numpy(np.concatenate([episode.state for episode in episodes])).to(device)
-        seen = [
-            self._see(episodes, camera, eye)
-            for camera, eye in zip(self.config.cameras, self.eyes, strict=True)
-        ]
+        seen = [self._see(episodes, camera, eye) for camera, eye in zip(self.config.cameras, self.eyes, strict=True)]
         features = torch.cat([self.standardise(state).nan_to_num(), *seen], dim=1)
 
         elapsed = np.concatenate([np.diff(episode.times, prepend=0.0) for episode in episodes])

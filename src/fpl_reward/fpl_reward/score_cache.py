@@ -33,15 +33,9 @@ class ScoreCache:
             with self._open() as database:
                 rows = {key: database.execute(query, key).fetchone() for key in keys}
         except sqlite3.DatabaseError:
-            self.path.unlink(
-                missing_ok=True
-            )  # Copied half-written, say. It holds nothing that cannot be redone.
+            self.path.unlink(missing_ok=True)  # Copied half-written, say. It holds nothing that cannot be redone.
             return {}
-        return {
-            k: Trace(np.frombuffer(row[0]), np.frombuffer(row[1], np.float32))
-            for k, row in rows.items()
-            if row
-        }
+        return {k: Trace(np.frombuffer(row[0]), np.frombuffer(row[1], np.float32)) for k, row in rows.items() if row}
 
     def put(self, traces: dict[Key, Trace]) -> None:
         rows = [(*key, trace.times.tobytes(), trace.values.tobytes()) for key, trace in traces.items()]

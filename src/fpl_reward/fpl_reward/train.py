@@ -23,7 +23,7 @@ from fpl_reward.card import COMPACT, DEFAULT_BACKBONE, CompactConfig, Inputs, La
 from fpl_reward.compact import CompactBackbone
 from fpl_reward.comparisons import Comparison, clips_of, comparisons
 
-COMPACT_SCHEDULE = Schedule(steps=1000, batch_size=16, learning_rate=3e-3, weight_decay=0.05)
+COMPACT_SCHEDULE = Schedule(steps=600, batch_size=16, learning_rate=3e-3, weight_decay=0.05)
 VLM_SCHEDULE = Schedule(steps=2000, batch_size=8, learning_rate=1e-5)
 
 
@@ -48,8 +48,9 @@ class RewardRecipe:
 
     def schedule(self) -> Schedule:
         default = COMPACT_SCHEDULE if self.backbone == COMPACT else VLM_SCHEDULE
-        changes = self.given("steps", "batch_size", "learning_rate", "seed")
-        return parse(Schedule, default.model_dump() | changes, "Training")
+        return default.changed(
+            steps=self.steps, batch_size=self.batch_size, learning_rate=self.learning_rate, seed=self.seed
+        )
 
 
 def train_reward(project: Project, recipe: RewardRecipe) -> RewardCard:
@@ -83,8 +84,9 @@ def train_reward(project: Project, recipe: RewardRecipe) -> RewardCard:
         for column, question in enumerate(questions)
     )
     facts = schedule.model_dump() | {"pairs": len(training), "final_loss": float(np.mean(losses[-20:]))}
+    learned = tuple(dict.fromkeys(infos[episode].recording for episode, _ in clips_of(training)))
     card = RewardCard(
-        name=name, backbone=backbone.config, axes=axes, episodes=tuple(readable), training=facts
+        name=name, backbone=backbone.config, axes=axes, episodes=tuple(readable), trained_on=learned, training=facts
     )
     return project.models.add(card, backbone.save)
 
@@ -98,9 +100,7 @@ def new_backbone(recipe: RewardRecipe, episodes: Sequence[EpisodeInfo], question
         from fpl_reward.vlm.backbone import VlmBackbone
 
         if recipe.inputs == "state":
-            raise UserError(
-                "A vision-language model reads pictures only. Use `--backbone compact` for state."
-            )
+            raise UserError("A vision-language model reads pictures only. Use `--backbone compact` for state.")
         base = recipe.backbone or DEFAULT_BACKBONE
         return VlmBackbone.pretrained(base, recipe.layout, {"cameras": cameras, **sampling}).to(best_device())
     with_state = episodes if recipe.inputs != "pixels" else []
@@ -109,9 +109,7 @@ def new_backbone(recipe: RewardRecipe, episodes: Sequence[EpisodeInfo], question
         "arm": any(info.joint_names for info in with_state),
         "state_names": list(dict.fromkeys(name for info in with_state for name in info.state_names)),
     }
-    return CompactBackbone(
-        parse(CompactConfig, {**inputs, **sampling, "questions": questions}, "The backbone")
-    )
+    return CompactBackbone(parse(CompactConfig, {**inputs, **sampling, "questions": questions}, "The backbone"))
 
 
 def _split(
@@ -121,9 +119,7 @@ def _split(
     if not pairs:
         raise UserError("There are no judgements to learn from. Add some with `fpl judgements import`.")
     if missing := sorted({episode for episode, _ in clips_of(pairs)} - infos.keys()):
-        raise UserError(
-            f"{len(missing)} judged episodes are missing, such as {missing[0]}. Copy them into episodes/."
-        )
+        raise UserError(f"{len(missing)} judged episodes are missing, such as {missing[0]}. Copy them into episodes/.")
     sides: list[list[Comparison]] = [[], [], []]
     for pair in pairs:
         sides[hold_out * (infos[pair.a[0]].held_out + infos[pair.b[0]].held_out)].append(pair)
@@ -142,6 +138,5 @@ def _encode(project: Project, backbone: Backbone, clips: Iterable[Clip]) -> dict
         spill.add(whole.vision)
         encoded[clip] = replace(whole, vision=np.empty(0))
     return {
-        clip: replace(rest, vision=vision)
-        for (clip, rest), vision in zip(encoded.items(), spill.arrays(), strict=True)
+        clip: replace(rest, vision=vision) for (clip, rest), vision in zip(encoded.items(), spill.arrays(), strict=True)
     }

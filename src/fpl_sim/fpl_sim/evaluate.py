@@ -2,14 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
+from typing import ClassVar
 
 import numpy as np
 
-from fpl_core.actions import DROID, EXECUTED_STEPS
+from fpl_core.actions import DROID, EXECUTED_STEPS, RATE_HZ
+from fpl_core.documents import Document
 from fpl_core.errors import UserError
 from fpl_core.interfaces import Policy
 from fpl_core.profiles import RewardProfile
 from fpl_core.robot import RobotConfig
+from fpl_core.statistics import wilson_interval
+from fpl_sim.scene import BOWLS
 from fpl_sim.task import TASK, TIME_LIMIT_S, Referee, Verdict
 from fpl_sim.workers import in_worlds
 from fpl_sim.world import World
@@ -18,11 +23,38 @@ _EVALUATION_STREAM = 1
 """Keeps these layouts apart from those of any seed's demonstrations."""
 
 
+class Summary(Document):
+    HEADER: ClassVar = ("rollouts", "success", "95% interval", *BOWLS, "steps", "drop (cm)")
+
+    rollouts: int
+    success: float
+    interval: tuple[float, float]
+    bowls: dict[str, float]
+    """The share of all rollouts that ended in each."""
+    steps: float | None
+    drop: float | None
+    """Means over the successes."""
+
+    @classmethod
+    def of(cls, verdicts: Sequence[Verdict]) -> "Summary":
+        successes, count = [verdict for verdict in verdicts if verdict.bowl], len(verdicts)
+        return cls(
+            rollouts=count,
+            success=len(successes) / count,
+            interval=wilson_interval(len(successes) / count, count),
+            bowls={bowl: sum(verdict.bowl == bowl for verdict in verdicts) / count for bowl in BOWLS},
+            steps=fmean(verdict.seconds * RATE_HZ for verdict in successes) if successes else None,
+            drop=fmean(verdict.drop for verdict in successes) if successes else None,
+        )
+
+    def row(self) -> list[object]:
+        interval, steps = "{:.2f} to {:.2f}".format(*self.interval), self.steps and round(self.steps)
+        return [self.rollouts, self.success, interval, *self.bowls.values(), steps, self.drop and 100 * self.drop]
+
+
 def roll_out(world: World, policy: Policy, profile: RewardProfile, rng: np.random.Generator) -> Verdict:
     if policy.spec.action_space != DROID:
-        raise UserError(
-            f"Policy {policy.spec.name} gives {policy.spec.action_space}; the simulator takes {DROID}."
-        )
+        raise UserError(f"Policy {policy.spec.name} gives {policy.spec.action_space}; the simulator takes {DROID}.")
     world.reset(rng)
     referee = Referee(world)
     queue: list[np.ndarray] = []

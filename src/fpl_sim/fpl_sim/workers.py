@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -24,6 +25,8 @@ def _start_worker(robot: RobotConfig, work: Callable[[World, Any], Any]) -> None
     global _work
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ["OMP_NUM_THREADS"] = "1"
+    if torch := sys.modules.get("torch"):  # The caller's script may have imported it, before that could count.
+        torch.set_num_threads(1)
     _work = partial(work, World(robot))
 
 

@@ -83,9 +83,7 @@ def read_episode(folder: Path, info: EpisodeInfo) -> Episode:
         if record.topic in cameras or record.topic in rows:
             message = record.decode()
             stamps[record.topic].append(record.time_ns)
-            values[record.topic].append(
-                message.data.tobytes() if record.topic in cameras else message.position
-            )
+            values[record.topic].append(message.data.tobytes() if record.topic in cameras else message.position)
     clock = next((stamps[topic] for topic in (*rows, *cameras) if topic in stamps), [])
     if bag.cut or not clock or cameras.keys() - stamps.keys():
         raise UserError(f"The bag in {folder} is incomplete. Copy it again from where it was recorded.")

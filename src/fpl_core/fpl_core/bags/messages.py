@@ -28,9 +28,7 @@ def build(type_name: str, *fields: Any) -> Any:
 
 
 def header(stamp_ns: int, frame_id: str = "") -> Any:
-    return build(
-        "std_msgs/msg/Header", build("builtin_interfaces/msg/Time", *divmod(stamp_ns, NANOSECONDS)), frame_id
-    )
+    return build("std_msgs/msg/Header", build("builtin_interfaces/msg/Time", *divmod(stamp_ns, NANOSECONDS)), frame_id)
 
 
 def stamp_ns(stamp: Any) -> int:

@@ -38,9 +38,7 @@ class Record(NamedTuple):
 
 def storage_files(path: Path) -> list[Path]:
     """A bag's parts in recording order (2 before 10). `path` is the bag's folder or one storage file."""
-    files = [
-        file for file in (path.iterdir() if path.is_dir() else [path]) if file.suffix in STORAGE_SUFFIXES
-    ]
+    files = [file for file in (path.iterdir() if path.is_dir() else [path]) if file.suffix in STORAGE_SUFFIXES]
     return sorted(files, key=lambda file: [int(number) for number in re.findall(r"\d+", file.stem)])
 
 

@@ -32,9 +32,7 @@ class BagWriter:
 
     def write(self, topic: str, time_ns: int, message: Any) -> None:
         type_name = message.__msgtype__
-        self.write_serialised(
-            topic, type_name, time_ns, bytes(stock_types().serialize_cdr(message, type_name))
-        )
+        self.write_serialised(topic, type_name, time_ns, bytes(stock_types().serialize_cdr(message, type_name)))
 
     def write_serialised(self, topic: str, type_name: str, time_ns: int, data: bytes) -> None:
         if topic not in self._channels:

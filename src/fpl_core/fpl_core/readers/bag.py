@@ -51,9 +51,7 @@ def read_bag(path: Path, info: EpisodeInfo, robot: RobotConfig, cameras: Mapping
         "flags": tuple(flags),
     }
     frames = {camera: [streams[camera].values[index] for index in steps[camera]] for camera in shown}
-    return Episode(
-        info.model_copy(update=facts), times, frames, joints, None if joints is None else gripper, actions
-    )
+    return Episode(info.model_copy(update=facts), times, frames, joints, None if joints is None else gripper, actions)
 
 
 def _read_streams(bag: Bag, topics: Topics, robot: RobotConfig) -> tuple[dict[str, _Stream], list[str]]:
@@ -90,23 +88,17 @@ def _read_streams(bag: Bag, topics: Topics, robot: RobotConfig) -> tuple[dict[st
                 keep("command", record, target)
         elif record.topic == topics.grip:
             keep("grip", record, float(np.clip(record.decode().data, 0, 1)))
-    return dict(streams), [
-        f"{count} bad frames on {topic}: {first_fault[topic]}." for topic, count in bad.items()
-    ]
+    return dict(streams), [f"{count} bad frames on {topic}: {first_fault[topic]}." for topic, count in bad.items()]
 
 
-def _align(
-    path: Path, streams: Mapping[str, _Stream], tick: float
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def _align(path: Path, streams: Mapping[str, _Stream], tick: float) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Step times, and for each stream which of its values is in force at each step."""
     sensors = [name for name in streams if name not in ("command", "grip")]
     start = max(min(streams[name].stamps) for name in sensors)
     seconds = {name: (np.array(stream.stamps) - start) / NANOSECONDS for name, stream in streams.items()}
     end = max(seconds[name].max() for name in sensors)
     if end > MAX_DURATION_S:
-        raise UserError(
-            f"{path} spans {end:.0f} s, above the limit of {MAX_DURATION_S:.0f} s for an episode."
-        )
+        raise UserError(f"{path} spans {end:.0f} s, above the limit of {MAX_DURATION_S:.0f} s for an episode.")
     times = np.arange(0, end + SAME_TIME, tick)
     if "command" in seconds:
         commanded = np.unique(seconds["command"].clip(0, end))

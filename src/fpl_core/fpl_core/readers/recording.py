@@ -59,6 +59,15 @@ def read_recording(path: Path, project: Project, options: ImportOptions | None =
     return _read(path, project, options or ImportOptions(), file_hash(*_files(path)))
 
 
+def find_episode(project: Project, name: str) -> Episode:
+    """The project's episode with this id, or else the recording at this path."""
+    if name in project.episodes:
+        return project.episodes.load(name)
+    if not name or not Path(name).expanduser().exists():
+        raise UserError(f'"{name}" is neither an episode (`fpl episodes` lists them) nor a file or folder.')
+    return read_recording(Path(name).expanduser(), project)
+
+
 def _read(path: Path, project: Project, options: ImportOptions, content: str) -> Episode:
     name = path.resolve().name if path.is_dir() else path.stem
     info = EpisodeInfo(

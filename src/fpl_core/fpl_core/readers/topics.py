@@ -53,11 +53,9 @@ def choose_topics(bag: Bag, robot: RobotConfig, cameras: Mapping[str, str]) -> T
         cameras=chosen,
         arm=arm,
         joint_names=arms[arm] if arm else (),
-        gripper=_named(robot.gripper.state_topic, grippers)
-        or max(grippers, key=counts.__getitem__, default=None),
+        gripper=_named(robot.gripper.state_topic, grippers) or max(grippers, key=counts.__getitem__, default=None),
         gripper_joint=robot.gripper.joint,
-        command=_named(robot.arm.command_topic, by_type[JOINT_TRAJECTORY])
-        or _only(by_type[JOINT_TRAJECTORY]),
+        command=_named(robot.arm.command_topic, by_type[JOINT_TRAJECTORY]) or _only(by_type[JOINT_TRAJECTORY]),
         grip=_named(robot.gripper.teleop_topic, by_type["std_msgs/msg/Float64"]),
     )
 
@@ -85,17 +83,13 @@ def _cameras(topics: list[str], robot: RobotConfig, wanted: Mapping[str, str]) -
     chosen = {}
     for camera, name in wanted.items():
         if not re.fullmatch(r"[a-z][a-z0-9_]*", camera) or camera in _RESERVED:
-            raise UserError(
-                f'"{camera}" cannot name a camera. Use a lower-case word such as exterior or wrist.'
-            )
+            raise UserError(f'"{camera}" cannot name a camera. Use a lower-case word such as exterior or wrist.')
         if not (topic := _named(name, topics)):
             raise UserError(f"There is no colour camera on {name}. " + choices(name, topics))
         chosen[camera] = topic
     if chosen:
         return chosen
-    chosen = {
-        name: topic for name, camera in robot.cameras.items() if (topic := _named(camera.topic, topics))
-    }
+    chosen = {name: topic for name, camera in robot.cameras.items() if (topic := _named(camera.topic, topics))}
     if len(chosen) == len(robot.cameras):
         return chosen
     views = [topic for topic in topics if topic.removesuffix("/compressed") not in set(topics) - {topic}]

@@ -24,9 +24,7 @@ class EpisodeStore:
         return folders_with(self.folder, INFO_FILE)
 
     def __contains__(self, episode_id: str) -> bool:
-        return (
-            bool(re.fullmatch(NAME_PATTERN, episode_id)) and (self.folder / episode_id / INFO_FILE).exists()
-        )
+        return bool(re.fullmatch(NAME_PATTERN, episode_id)) and (self.folder / episode_id / INFO_FILE).exists()
 
     def info(self, episode_id: str) -> EpisodeInfo:
         if episode_id not in self:

@@ -26,9 +26,7 @@ class JudgementStore:
                 try:
                     judgement = parse(Judgement, from_json(line), f"{path}, line {number}")
                 except ValueError as error:
-                    raise UserError(
-                        f"{path}, line {number} is damaged ({error}). Mend or remove it."
-                    ) from None
+                    raise UserError(f"{path}, line {number} is damaged ({error}). Mend or remove it.") from None
                 found[judgement.id] = judgement
         return sorted(found.values(), key=lambda judgement: judgement.created)
 

@@ -45,9 +45,7 @@ class ModelStore:
     def names(self, role: Role) -> list[str]:
         """Oldest first."""
         cards = {name: self.card(_AnyCard, name) for name in folders_with(self.folder, CARD_FILE)}
-        return sorted(
-            (name for name in cards if cards[name].role == role), key=lambda name: cards[name].created
-        )
+        return sorted((name for name in cards if cards[name].role == role), key=lambda name: cards[name].created)
 
     def find(self, role: Role, name: str | None) -> str:
         """`name` if there is such a model; without a name, the newest."""

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fpl_core.bags.episode_bag import JOINTS, EpisodeWriter, camera_topic, read_episode
+from fpl_core.bags.episode_bag import ACTIONS, JOINTS, EpisodeWriter, camera_topic, read_episode
 from fpl_core.bags.storage import Bag
 from fpl_core.bags.writer import BagWriter
 from fpl_core.documents import read_json
@@ -86,7 +86,7 @@ def _save_prefix(episodes: EpisodeStore, folder: Path, info: EpisodeInfo) -> Epi
     # This may be a copy, made by rsync while the recorder was still writing. Under a name of its
     # own it can never replace the whole episode, or a longer part of it, when it is merged back.
     name = f"{info.id}-cut{topics.count(JOINTS)}"
-    if name in episodes or not {JOINTS, *map(camera_topic, info.cameras)} <= set(topics):
+    if name in episodes or not {JOINTS, ACTIONS, *map(camera_topic, info.cameras)} <= set(topics):
         return None
     with new_folder(episodes.folder / name) as draft:
         writer = BagWriter(draft)

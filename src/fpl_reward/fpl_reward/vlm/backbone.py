@@ -49,9 +49,7 @@ class VlmBackbone(Backbone):
         with fetching(name):
             shares_trunk = family_of(name, AutoConfig.from_pretrained(name)).shares_trunk
             if wanted == "shared" and not shares_trunk:
-                raise UserError(
-                    f"{name} has linear attention, which cannot share a trunk. Use --layout per-axis."
-                )
+                raise UserError(f"{name} has linear attention, which cannot share a trunk. Use --layout per-axis.")
             chosen = wanted or ("shared" if shares_trunk else "per-axis")
             config = parse(VlmConfig, {**settings, "base": name, "layout": chosen}, "The backbone")
             model, report = AutoModel.from_pretrained(
@@ -89,10 +87,7 @@ class VlmBackbone(Backbone):
             )
         pictures = torch.from_numpy(prepare_frames(sampled, cameras, self.config.image_size)).flatten(0, 1)
         with self._precision():
-            seen = [
-                self.family.see(some.to(self.readout.device)).cpu()
-                for some in pictures.split(PICTURES_AT_ONCE)
-            ]
+            seen = [self.family.see(some.to(self.readout.device)).cpu() for some in pictures.split(PICTURES_AT_ONCE)]
         features = torch.cat(seen).float().unflatten(0, (len(sampled), len(cameras)))
         return Encoded(sampled.times, cameras, features.numpy(), np.empty((len(sampled), 0)))
 
@@ -104,9 +99,7 @@ class VlmBackbone(Backbone):
             QUESTION.format(question), add_special_tokens=False, split_special_tokens=True
         )
         if len(ids) > layout.TEXT_POSITIONS:
-            raise UserError(
-                f'The axis "{question}" is longer than {layout.TEXT_POSITIONS} tokens. Shorten it.'
-            )
+            raise UserError(f'The axis "{question}" is longer than {layout.TEXT_POSITIONS} tokens. Shorten it.')
         return ids
 
     def forward(self, episodes: Sequence[Encoded], questions: Sequence[Sequence[str]]) -> list[torch.Tensor]:
@@ -121,9 +114,7 @@ class VlmBackbone(Backbone):
                 sequences.append((layout.shared_layout(texts, step, steps), episode))
             else:
                 sequences += [(layout.per_axis_layout(text, step, steps), episode) for text in texts]
-        shapes = [
-            (len(asked), len(episode.times)) for episode, asked in zip(episodes, questions, strict=True)
-        ]
+        shapes = [(len(asked), len(episode.times)) for episode, asked in zip(episodes, questions, strict=True)]
         scores = self._readouts(sequences).split([rows * steps for rows, steps in shapes])
         return [flat.view(shape) for flat, shape in zip(scores, shapes, strict=True)]
 
@@ -132,16 +123,12 @@ class VlmBackbone(Backbone):
         device, length = self.readout.device, max(len(tokens.ids) for tokens, _ in sequences)
 
         def padded(arrays: list[np.ndarray], dims: int = 1) -> torch.Tensor:
-            rows = [
-                np.pad(a, [(0, 0)] * (a.ndim - dims) + [(0, length - a.shape[-1])] * dims) for a in arrays
-            ]
+            rows = [np.pad(a, [(0, 0)] * (a.ndim - dims) + [(0, length - a.shape[-1])] * dims) for a in arrays]
             return torch.from_numpy(np.stack(rows)).to(device)
 
         ids = padded([tokens.ids for tokens, _ in sequences])
         visual, readout = ids == layout.VISUAL, ids == layout.READOUT
-        features = torch.cat([torch.from_numpy(episode.vision).flatten(0, 2) for _, episode in sequences]).to(
-            device
-        )
+        features = torch.cat([torch.from_numpy(episode.vision).flatten(0, 2) for _, episode in sequences]).to(device)
         embeddings = self.model.get_input_embeddings()(ids.clamp(min=0))
         embeddings[visual] = features[:, 0]
         mask = None

@@ -1,0 +1,1 @@
+"""`fpl demo`: the whole loop in simulation."""

@@ -1,0 +1,1 @@
+"""Handing a graph to `ros2 launch`."""

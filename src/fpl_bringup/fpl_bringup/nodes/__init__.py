@@ -1,0 +1,1 @@
+"""ROS nodes. Each converts messages and calls plain Python."""

@@ -1,0 +1,36 @@
+"""Calling services and actions from a thread that may wait, always with a deadline."""
+
+import threading
+from typing import Any
+
+from fpl_core.errors import UserError
+
+DISCOVERY_S = 5.0
+
+
+def result_of(future: Any, timeout: float, what: str) -> Any:
+    done = threading.Event()
+    future.add_done_callback(lambda _: done.set())
+    if not done.wait(timeout) and not future.done():
+        raise UserError(f"{what} did not answer within {timeout:.0f} s. Run `fpl doctor`.")
+    return future.result()
+
+
+def call(client: Any, request: Any, timeout: float = 5.0) -> Any:
+    """A service's reply. One whose `success` is false is raised with its `message`."""
+    if not client.wait_for_service(DISCOVERY_S):
+        raise UserError(f"Nothing offers the service {client.srv_name}. Run `fpl doctor`.")
+    reply = result_of(client.call_async(request), timeout, client.srv_name)
+    if not getattr(reply, "success", True):
+        raise UserError(reply.message)
+    return reply
+
+
+def send_goal(client: Any, name: str, goal: Any) -> Any:
+    """The handle of an accepted goal."""
+    if not client.wait_for_server(DISCOVERY_S):
+        raise UserError(f"Nothing offers the action {name}. Run `fpl doctor`.")
+    handle = result_of(client.send_goal_async(goal), 5.0, name)
+    if not handle.accepted:
+        raise UserError(f"{name} rejected the goal.")
+    return handle
