@@ -1,0 +1,1 @@
+"""The robot stack under load and under faults, over real DDS with separate processes."""

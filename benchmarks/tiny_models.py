@@ -1,0 +1,65 @@
+"""The real vision-language model classes at a tiny size, with random weights and a stand-in tokenizer."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+
+QWEN_TOKENS = ("<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>")
+SMOL_TOKENS = ("<fake_token_around_image>", "<global-img>", "<image>", "<end_of_utterance>")
+FAMILIES = ("qwen3_vl", "qwen3_5", "smolvlm")
+
+
+def byte_tokenizer(special: Sequence[str]) -> Any:
+    """One token per byte."""
+    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    core = Tokenizer(models.BPE({symbol: index for index, symbol in enumerate(alphabet)}, []))
+    core.pre_tokenizer, core.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
+    core.add_special_tokens(["<pad>", *special])
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=core, pad_token="<pad>")
+
+
+def _config(family: str, tokenizer: Any) -> Any:
+    text = {
+        "vocab_size": len(tokenizer),
+        "hidden_size": 48,
+        "intermediate_size": 96,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+        "num_key_value_heads": 2,
+        "head_dim": 12,
+        "initializer_range": 0.15,
+    }
+    vision = {"hidden_size": 32, "intermediate_size": 64, "patch_size": 16, "initializer_range": 0.15}
+    if family == "smolvlm":
+        vision |= {"num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 64}
+        ids = {"image_token_id": tokenizer.convert_tokens_to_ids("<image>"), "pad_token_id": tokenizer.pad_token_id}
+        text_config = {**text, "model_type": "llama", "pad_token_id": tokenizer.pad_token_id}
+        return transformers.SmolVLMConfig(text_config=text_config, vision_config=vision, scale_factor=2, **ids)
+    names = ("vision_start_token_id", "vision_end_token_id", "image_token_id", "video_token_id")
+    ids = dict(zip(names, tokenizer.convert_tokens_to_ids(list(QWEN_TOKENS)), strict=True))
+    vision |= {"depth": 2, "num_heads": 2, "out_hidden_size": 48, "num_position_embeddings": 16}
+    rope = {"rope_type": "default", "rope_theta": 10_000.0, "mrope_section": [2, 2, 2], "mrope_interleaved": True}
+    if family == "qwen3_vl":
+        vision_config = {**vision, "deepstack_visual_indexes": [0]}
+        return transformers.Qwen3VLConfig(
+            text_config={**text, "rope_parameters": rope}, vision_config=vision_config, **ids
+        )
+    linear = {
+        "layer_types": ["linear_attention", "full_attention"],
+        "rope_parameters": {**rope, "partial_rotary_factor": 1.0},
+        **dict.fromkeys(("linear_key_head_dim", "linear_value_head_dim"), 8),
+        **dict.fromkeys(("linear_num_key_heads", "linear_num_value_heads"), 2),
+    }
+    return transformers.Qwen3_5Config(text_config=text | linear, vision_config=vision, **ids)
+
+
+def save_tiny_vlm(family: str, folder: Path) -> Path:
+    tokenizer = byte_tokenizer(SMOL_TOKENS if family == "smolvlm" else QWEN_TOKENS)
+    torch.manual_seed(0)
+    transformers.AutoModelForImageTextToText.from_config(_config(family, tokenizer)).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder

@@ -1,0 +1,34 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from fpl_core.project import Project
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project.create(tmp_path / "project", "put the cube in a bowl")
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The whole demo at a small size. Its reward model is fair; its policy only moves."""
+    from fpl_bringup.demo import loop
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(loop, "LIVE", loop.LIVE[:1])
+        size = loop.Size(episodes=60, pairs=130, reward_steps=120, policy_steps=600, rollouts=3)
+        return loop.run_demo(tmp_path_factory.mktemp("demo"), seed=1, size=size)
+
+
+@pytest.fixture
+def trained(demo, tmp_path):
+    """A copy of the demo's project, free to change."""
+    return Project.open(shutil.copytree(demo.report.parent, tmp_path / "trained", copy_function=shutil.copy))
