@@ -28,7 +28,7 @@ def _texture() -> np.ndarray:
     rng = np.random.default_rng(0)
     layers = [rng.integers(0, 256, (HEIGHT // size, WIDTH // size, 3), np.uint8) for size in (80, 20, 8, 2)]
     scaled = [Picture.fromarray(layer).resize((WIDTH, HEIGHT), Picture.Resampling.BILINEAR) for layer in layers]
-    return np.dstack([np.mean(scaled, axis=0), np.full((HEIGHT, WIDTH), 255)]).astype(np.uint8)
+    return np.dstack([np.array(scaled).mean(axis=0), np.full((HEIGHT, WIDTH), 255)]).astype(np.uint8)
 
 
 class HeavyCamera(ProjectNode):

@@ -5,6 +5,7 @@
   <description>Launch files, the node graph and the fpl command</description>
   <maintainer email="maintainers@example.com">FPL for ROS 2 maintainers</maintainer>
   <license>Apache-2.0</license>
+  <exec_depend>fpl_annotation</exec_depend>
   <exec_depend>fpl_policy</exec_depend>
   <exec_depend>fpl_reward</exec_depend>
   <exec_depend>fpl_robot</exec_depend>

@@ -25,6 +25,8 @@ _EXTRAS = {
     "transformers": "learn",
     "accelerate": "learn",
     "safetensors": "learn",
+    "peft": "learn",
+    "tensorboard": "learn",
     "mujoco": "sim",
     "matplotlib": "sim",
 }

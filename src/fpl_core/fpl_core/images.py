@@ -32,5 +32,5 @@ def prepare_image(jpeg: bytes, size: int) -> np.ndarray:
     square = np.zeros((size, size, 3), np.uint8)
     top, left = (size - height) // 2, (size - width) // 2
     resized = picture.convert("RGB").resize((width, height), Image.Resampling.BILINEAR)
-    square[top : top + height, left : left + width] = resized
+    square[top : top + height, left : left + width] = np.asarray(resized)
     return square

@@ -29,7 +29,8 @@ class BradleyTerry(torch.nn.Module):
         a = totals[[place[pair.a, question] for pair in pairs for question in pair.questions]]
         b = totals[[place[pair.b, question] for pair in pairs for question in pair.questions]]
         targets = a.new_tensor([target for pair in pairs for target in pair.targets])
-        return torch.nn.functional.binary_cross_entropy_with_logits(a - b, targets)
+        weights = a.new_tensor([weight for pair in pairs for weight in pair.weights])
+        return torch.nn.functional.binary_cross_entropy_with_logits(a - b, targets, weights)
 
 
 def fit_comparisons(

@@ -21,7 +21,7 @@ from fpl_reward.backbone import Backbone, Encoded
 from fpl_reward.bradley_terry import fit_comparisons
 from fpl_reward.card import COMPACT, DEFAULT_BACKBONE, CompactConfig, Inputs, Layout, RewardAxis, RewardCard
 from fpl_reward.compact import CompactBackbone
-from fpl_reward.comparisons import Comparison, clips_of, comparisons
+from fpl_reward.comparisons import Comparison, clips_of, project_comparisons
 
 COMPACT_SCHEDULE = Schedule(steps=600, batch_size=16, learning_rate=3e-3, weight_decay=0.05)
 VLM_SCHEDULE = Schedule(steps=2000, batch_size=8, learning_rate=1e-5)
@@ -42,6 +42,7 @@ class RewardRecipe:
     learning_rate: float | None = None
     hold_out: bool = True
     seed: int = 0
+    annotator: str | None = None
 
     def given(self, *names: str) -> dict[str, object]:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
@@ -61,7 +62,7 @@ def train_reward(project: Project, recipe: RewardRecipe) -> RewardCard:
         )
     name, schedule = project.models.free_name("reward", recipe.name), recipe.schedule()
     infos = {info.id: info for info in project.episodes.infos()}
-    training, held_out = _split(comparisons(project.judgements.all()), infos, recipe.hold_out)
+    training, held_out = _split(project_comparisons(project, recipe.annotator), infos, recipe.hold_out)
     counts = Counter(question for pair in training for question in pair.questions)
     questions = list(counts)
 

@@ -43,6 +43,7 @@ def train(
     batch_size: BatchOption = None,
     learning_rate: RateOption = None,
     hold_out: Annotated[bool, typer.Option(help="Keep a fifth of the episodes for measuring accuracy.")] = True,
+    annotator: Annotated[str | None, typer.Option(help="Learn from this person's judgements alone.")] = None,
     seed: SeedOption = 0,
     json: JsonOption = False,
 ) -> None:
@@ -51,7 +52,7 @@ def train(
     from fpl_reward.train import RewardRecipe, train_reward
 
     recipe = RewardRecipe(
-        backbone, name, inputs, layout, image_size, period, steps, batch_size, learning_rate, hold_out, seed
+        backbone, name, inputs, layout, image_size, period, steps, batch_size, learning_rate, hold_out, seed, annotator
     )
     card = train_reward(opened, recipe)
     if json:

@@ -78,7 +78,7 @@ def _try_targets(project: Project, spec: PolicySpec, rollouts: int, seed: int) -
     """The speed and care rows take turns over the bowls."""
     bowls: list[Mapping[str, Target]] = [{bowl_axis(bowl): HIGH} for bowl in BOWLS]
     styles = {"slow": {"speed": LOW}, "fast": {"speed": HIGH}, "careless": {"care": LOW}, "careful": {"care": HIGH}}
-    rows = {
+    rows: dict[str, list[Mapping[str, Target]]] = {
         OPEN: [{}] * len(bowls),
         **{bowl: [targets] * len(bowls) for bowl, targets in zip(BOWLS, bowls, strict=True)},
         **{name: [{**targets, **style} for targets in bowls] for name, style in styles.items()},

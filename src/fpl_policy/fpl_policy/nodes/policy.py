@@ -111,7 +111,9 @@ class PolicyNode(ProjectNode):
     def _show(self) -> None:
         """Make the parameters say what is in force."""
         steering, axes = self._steering, self._own.spec.axes if self._own else ()
-        shown = {PROFILE: (steering.profile, "A profile of fpl.yaml; it sets every target at once")}
+        shown: dict[str, tuple[object, str]] = {
+            PROFILE: (steering.profile, "A profile of fpl.yaml; it sets every target at once")
+        }
         for axis in axes:
             target = steering.targets.get(axis.slug, steering.targets.get(axis.question, ANY))
             shown[TARGET_PREFIX + axis.slug] = target, f'"{axis.question}": a z-score, a quantile such as p90, or any'

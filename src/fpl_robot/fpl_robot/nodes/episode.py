@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 from rclpy.action import ActionServer, CancelResponse
 from std_msgs.msg import Empty
@@ -21,7 +21,7 @@ from fpl_msgs.srv import Arm, KeepRecording, PreparePolicy, StartRecording
 from fpl_robot.control import check_policy, check_time_limit
 from fpl_robot.nodes.recovery import Recovery
 
-Result = RunEpisode.Result
+Result: TypeAlias = RunEpisode.Result
 DEFAULT_TIME_LIMIT_S = 40.0
 POLICY_LOADING_S = 300.0
 SILENCE_S = 1.5

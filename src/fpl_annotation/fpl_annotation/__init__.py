@@ -1,0 +1,1 @@
+"""The annotation app, pair selection, the axis vocabulary and agreement."""
