@@ -11,6 +11,7 @@ from fpl_core.store.models import Card
 
 COMPACT = "compact"
 DEFAULT_BACKBONE = "Qwen/Qwen3-VL-4B-Instruct"
+ENOUGH_PAIRS = 30
 Layout = Literal["shared", "per-axis"]
 Inputs = Literal["both", "pixels", "state"]
 
@@ -49,6 +50,11 @@ class Accuracy(Document):
     interval: tuple[float, float]
     duration_alone: float
     """What the better of "the shorter wins" and "the longer wins" scores on the same pairs."""
+
+    @property
+    def at_chance(self) -> bool:
+        """With few pairs the interval takes in 0.5 for a good axis too, so only the accuracy itself can tell."""
+        return (self.interval[0] if self.pairs >= ENOUGH_PAIRS else self.accuracy) <= 0.5
 
 
 class RewardAxis(Axis):
