@@ -12,7 +12,7 @@ demo: setup
 lint: setup
 	@scripts/system-packages .venv/bin/python test
 	$(ACTIVATE) ruff check . && ruff format --check . && mypy && lint-imports
-	shellcheck scripts/* .ci/run
+	shellcheck scripts/* .ci/run docker/build-drivers docker/entrypoint
 
 test: lint
 	$(ACTIVATE) python -m pytest
