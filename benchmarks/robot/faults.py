@@ -31,11 +31,15 @@ class Faults:
     def _on_holding(self, holding: Bool, info: dict[str, int]) -> None:
         self._changes.append((info["source_timestamp"] / 1e9, holding.data))
 
+    @property
+    def holding(self) -> bool:
+        return self._changes[-1][1]
+
     def stop(self, fault: str, after: float) -> tuple[float, Any]:
         """Seconds from the fault until the controller holds for good, and the episode's result."""
         self._handle = self._rig.begin(home=True)
         time.sleep(after)
-        if self._changes[-1][1]:
+        if self.holding:
             raise RuntimeError("the arm was not moving when the fault came")
         caused_at, mend = getattr(self, fault)()
         result = self._rig.client.finish_episode(self._handle)

@@ -33,6 +33,8 @@ ENVELOPES: tuple[dict[str, Any], ...] = (
     },
 )
 """The default, one with keep-out zones, and a tight one."""
+WEIGHTS = (1.0, 1.3)
+"""The arm as the envelope believes it to be, and a heavier one."""
 CHECKS_PER_TICK = 5
 
 
@@ -100,11 +102,14 @@ def _sense(control: Control, world: World, now: float) -> None:
         senses.on_frame(Frame(camera, now, str(now).encode()))
 
 
-def attack(robot: RobotConfig, actions: int, rng: np.random.Generator) -> tuple[Counter[str], dict[str, float]]:
-    """Ticks in which each limit was broken, and how the run went."""
+def attack(
+    robot: RobotConfig, actions: int, rng: np.random.Generator, weight: float = 1.0
+) -> tuple[Counter[str], dict[str, float]]:
+    """Ticks in which each limit was broken, and how the run went. `weight` scales the arm's masses."""
     world, control = World(robot), Control(robot)
     # Nothing but the envelope may stop the arm, so the table and all on it are made intangible.
     world.model.geom_contype[world.model.geom_bodyid != world.model.body("cube").id] = 0
+    world.model.body_mass *= weight
     judge, stream, broken = Judge(world), hostile_actions(world, rng), Counter[str]()
     now, travelled, hardest_stop, resting = 1.0, 0.0, 0.0, 0
     for _ in track(range(actions), "Attacking the envelope"):
@@ -136,13 +141,17 @@ def attack(robot: RobotConfig, actions: int, rng: np.random.Generator) -> tuple[
 
 
 def measure_envelope(actions: int, seed: int) -> dict[str, Any]:
-    rng, share = np.random.default_rng(seed), -(-actions // len(ENVELOPES))
-    runs = [attack(load_robot("sim", {"sim": {"envelope": changes}}), share, rng) for changes in ENVELOPES]
+    rng, share = np.random.default_rng(seed), -(-actions // (len(ENVELOPES) * len(WEIGHTS)))
+    runs = [
+        attack(load_robot("sim", {"sim": {"envelope": changes}}), share, rng, weight)
+        for changes in ENVELOPES
+        for weight in WEIGHTS
+    ]
     broken = sum((counts for counts, _ in runs), Counter[str]())
     return {
         "envelope_violations": broken.total(),
         "violations_by_limit": dict(broken),
-        "hostile_actions": share * len(ENVELOPES),
+        "hostile_actions": share * len(runs),
         "tool_travel_m": sum(facts["tool_travel_m"] for _, facts in runs),
         "hardest_stop_rad_s2": max(facts["hardest_stop_rad_s2"] for _, facts in runs),
     }

@@ -48,13 +48,9 @@ class Rig:
         self.processes.running[name].kill()
         self.processes.running.pop(name).wait()
 
-    def wait_until_ready(self) -> None:
-        self.client.health.clear()
-        wait_until_ready(self.client, self.processes)
-
     def begin(self, **goal: Any) -> Any:
         """Start an episode, and return its handle once the policy moves the arm."""
-        self.wait_until_ready()
+        wait_until_ready(self.client, self.processes)
         self.steps.clear()
         handle = self.client.start_episode(**goal)
         result = handle.get_result_async()

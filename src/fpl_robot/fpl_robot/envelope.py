@@ -9,6 +9,7 @@ import numpy as np
 from fpl_core.actions import ARM_JOINTS
 from fpl_core.kinematics import FLANGE_OFFSET, link_poses
 from fpl_core.robot import RobotConfig, arm_controller
+from fpl_robot.motion import predict
 
 SPEED_SHARE = 0.8
 ACCELERATION_SHARE = 0.75
@@ -17,10 +18,10 @@ JOINT_MARGIN = 0.03
 WORKSPACE_MARGIN = 0.01
 LINK_RADIUS = 0.09
 """The arm and hand are treated as spheres of this radius (m) along their length."""
-PATH_ERROR = 0.25
+PATH_ERROR = 0.2
 """How far the arm may stray from a predicted path, as a share of the distance along it."""
-COAST_S = 0.04
-"""How long the arm keeps its present speed after a new command."""
+SETTLING_TICKS = 5
+"""How long a stretched arm may swing on after its command is zero."""
 ATTEMPTS = np.array([1.0, 0.6, 0.3, 0.0])
 """Blends from the wanted command (1) to hard braking (0), in the order of preference."""
 
@@ -29,10 +30,10 @@ class Envelope:
     def __init__(self, robot: RobotConfig) -> None:
         limits, speed_per_unit = robot.envelope, arm_controller().speed_per_unit
         self._limits, self._tool_length = limits, robot.arm.tool_length
-        self._travel = speed_per_unit * robot.tick
+        self._tick = robot.tick
         self._max_command = np.minimum(1.0, SPEED_SHARE * np.array(limits.max_speed) / speed_per_unit)
         self._max_change = ACCELERATION_SHARE * limits.max_acceleration * robot.tick / speed_per_unit
-        self._braking_ticks = np.arange(1 + int(np.ceil((self._max_command / self._max_change).max())))
+        self._ticks = np.arange(SETTLING_TICKS + 1 + int(np.ceil((self._max_command / self._max_change).max())))
         self._zones = np.array([[zone.low, zone.high] for zone in limits.keep_out.values()]).reshape(-1, 2, 3)
         self._names = [
             *["joint_limit"] * (2 * ARM_JOINTS),
@@ -73,36 +74,40 @@ class Envelope:
         return self._last + change / max(1.0, np.abs(change / self._max_change).max())
 
     def _blocked(self, commands: np.ndarray, joints: np.ndarray, speeds: np.ndarray) -> np.ndarray:
-        """(commands, limits): whether one tick of the command, followed by braking, would break the limit."""
-        ticks_to_stop = np.maximum(np.abs(commands / self._max_change).max(axis=1, keepdims=True), 1e-9)
-        remaining = np.clip(1 - self._braking_ticks / ticks_to_stop, 0, None)
-        travel = remaining.cumsum(axis=1)[..., None] * (commands * self._travel)[:, None]
-        coasted = joints + COAST_S * speeds
-        paths = np.concatenate([np.tile([joints, coasted], (len(commands), 1, 1)), coasted + travel], axis=1)
-        clearance, moved = self._clearances(paths)
-        now, least = clearance[:, 0], (clearance - PATH_ERROR * moved)[:, 2:].min(axis=1)
-        # An arm that is already too close may move away, and only away: sliding along would let it creep in.
-        leaving = clearance[:, -1] - PATH_ERROR * moved[:, -1] > now
-        return (least < 0) & ~(leaving & (clearance[:, 2:].min(axis=1) >= np.minimum(now, clearance[:, 1])))
+        """(commands, limits): whether one tick of the command, then braking, would break the limit.
 
-    def _clearances(self, paths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For paths (..., poses, 7): the room left to each limit, and how far what it limits has moved."""
-        limits, points = self._limits, self._body_points(paths)
-        tool = points[..., -1, :]
-        inside = [paths - limits.lower - JOINT_MARGIN, limits.upper - paths - JOINT_MARGIN]
-        inside += [tool - limits.workspace.low - WORKSPACE_MARGIN, limits.workspace.high - tool - WORKSPACE_MARGIN]
+        The last command is the one that brakes at once.
+        """
+        ticks_to_stop = np.maximum(np.abs(commands / self._max_change).max(axis=1, keepdims=True), 1e-9)
+        plans = np.clip(1 - self._ticks / ticks_to_stop, 0, None)[..., None] * commands[:, None]
+        paths = np.insert(predict(joints, speeds, plans, self._tick), 0, joints, axis=1)
+        points = self._body_points(paths)
+        clearance = self._clearances(paths, points)
+        doubt = PATH_ERROR * self._spread(np.diff(paths, axis=1), np.diff(points, axis=1)).cumsum(axis=1)
+        clearance = clearance[:, 1:]
+        # An arm that is already too close may move away, and only away: sliding along would let it creep in.
+        apart = self._spread(paths[:, -1] - paths[-1, -1], points[:, -1] - points[-1, -1])
+        gains = clearance[:, -1] - clearance[-1, -1] > PATH_ERROR * apart
+        no_closer = clearance.min(axis=1) >= clearance[-1].min(axis=0) - 1e-4
+        return ((clearance - doubt).min(axis=1) < 0) & ~(gains & no_closer)
+
+    def _clearances(self, joints: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """(..., limits): the room left to each limit."""
+        limits, tool = self._limits, points[..., -1, :]
+        room = [joints - limits.lower - JOINT_MARGIN, limits.upper - joints - JOINT_MARGIN]
+        room += [tool - limits.workspace.low - WORKSPACE_MARGIN, limits.workspace.high - tool - WORKSPACE_MARGIN]
         # The elbow and the wrist may leave the workspace, but not through its floor.
-        inside.append(points[..., :-3, 2].min(axis=-1, keepdims=True) - LINK_RADIUS - limits.workspace.low[2])
+        room.append(points[..., :-3, 2].min(axis=-1, keepdims=True) - LINK_RADIUS - limits.workspace.low[2])
         outside = np.maximum(self._zones[:, 0] - points[..., None, :], points[..., None, :] - self._zones[:, 1])
         distance = np.linalg.norm(outside.clip(0), axis=-1) + outside.max(axis=-1).clip(None, 0)
-        inside.append(distance.min(axis=-2) - LINK_RADIUS)
+        return np.concatenate([*room, distance.min(axis=-2) - LINK_RADIUS], axis=-1)
 
-        turned = np.abs(paths - paths[..., :1, :])
-        turned = (turned + turned.max(axis=-1, keepdims=True)) / 2
-        shifted = np.linalg.norm(points - points[..., :1, :, :], axis=-1)
-        farthest = shifted.max(axis=-1, keepdims=True)
-        moved = [turned, turned, shifted[..., -1:].repeat(6, axis=-1), farthest.repeat(1 + len(self._zones), axis=-1)]
-        return np.concatenate(inside, axis=-1), np.concatenate(moved, axis=-1)
+    def _spread(self, turns: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+        """(..., limits): how large a movement is, in the units of each limit."""
+        turned = (np.abs(turns) + np.abs(turns).max(axis=-1, keepdims=True)) / 2
+        shifted = np.linalg.norm(shifts, axis=-1)
+        tool, farthest = shifted[..., -1:], shifted.max(axis=-1, keepdims=True)
+        return np.concatenate([turned, turned, tool.repeat(6, -1), farthest.repeat(1 + len(self._zones), -1)], axis=-1)
 
     def _body_points(self, joints: np.ndarray) -> np.ndarray:
         """Points (..., points, 3) from the upper arm to the tool. The last three are the hand's."""

@@ -85,7 +85,7 @@ class _Take:
         flags += ["the targets changed on the way"] * self._targets_changed
         return {
             "steps": self.steps,
-            "duration_s": round(end - self._first_step, 6),
+            "duration_s": round((_nanoseconds(end) - _nanoseconds(self._first_step)) / 1e9, 6),
             "targets": dict(self._targets),
             "interventions": dict(self._interventions),
             "flags": tuple(flags),

@@ -30,6 +30,7 @@ def running(kind: str, arguments: Arguments) -> Iterator[tuple[Client, Processes
 
 
 def wait_until_ready(client: Client, processes: Processes) -> None:
+    client.health.clear()
     client.wait_for([], well=["fpl_executor", "fpl_recorder"], check=processes.check, timeout=20.0)
 
 

@@ -3,12 +3,18 @@
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 
+from std_srvs.srv import Trigger
+
 from fpl_bringup.nodes.operating import running, wait_until_ready
+from fpl_core import names
 from fpl_core.errors import UserError
 from fpl_core.profiles import Target
 from fpl_core.project import Project
 from fpl_policy.steering import PROFILE, TARGET_PREFIX
 from fpl_sim.task import TIME_LIMIT_S
+
+ATTEMPTS = 3
+"""On a busy computer a late frame or heartbeat stops the arm, as it should. That says nothing of the policy."""
 
 
 def steered_episodes(
@@ -18,10 +24,15 @@ def steered_episodes(
     arguments = {"project": str(project.root), "namespace": f"demo_{secrets.token_hex(4)}", "seed": str(seed)}
     with running("rollout", arguments) as (client, processes):
         for targets in settings:
-            wait_until_ready(client, processes)
             parameters = {TARGET_PREFIX + axis: value for axis, value in targets.items()}
             client.set_parameters("fpl_policy", {PROFILE: "", **parameters})
-            result = client.finish_episode(client.start_episode(home=True, time_limit_s=TIME_LIMIT_S), processes.check)
+            for _ in range(ATTEMPTS):
+                wait_until_ready(client, processes)
+                handle = client.start_episode(home=True, time_limit_s=TIME_LIMIT_S)
+                result = client.finish_episode(handle, processes.check)
+                if result.code != result.FAULT:
+                    break
+                client.call(Trigger, names.RECOVER)
             if not result.episode:
                 raise UserError(result.message)
             yield result.episode, {score.axis: score.z for score in client.score(result.episode)}
