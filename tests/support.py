@@ -1,17 +1,20 @@
 """Makers of test data, and ways to run the product as a user does."""
 
 import json
+import secrets
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 
 from fpl_core.actions import DROID
 from fpl_core.episode import Episode, EpisodeInfo
 from fpl_core.images import encode_jpeg
+from fpl_core.project import Project
 from fpl_core.robot import load_robot
 
 ROOT = Path(__file__).parents[1]
@@ -63,3 +66,15 @@ def refusal(*arguments):
     """The one line with which the command refuses."""
     (line,) = fpl(*arguments, status=2).stderr.splitlines()
     return line
+
+
+def be_patient(project, **changes):
+    """The project with time-outs that a busy test machine does not trip."""
+    timeouts = {**dict.fromkeys(("joints", "camera", "heartbeat"), 0.8), "gripper": 2.0, "runner": 2.0}
+    settings = project.settings.model_dump() | {"robots": {"sim": {"timeouts": timeouts, **changes}}}
+    (project.root / "fpl.yaml").write_text(yaml.safe_dump(settings))
+    return Project.open(project.root)
+
+
+def new_namespace():
+    return f"test_{secrets.token_hex(4)}"
