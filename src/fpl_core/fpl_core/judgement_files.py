@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-from uuid import NAMESPACE_OID, uuid5
+from uuid import NAMESPACE_OID, UUID, uuid5
 
 from pydantic_core import from_json
 
@@ -20,7 +20,8 @@ from fpl_core.project import Project
 from fpl_core.store.files import write_whole
 
 REQUIRED = ("episode_a", "episode_b", "axis", "winner")
-COLUMNS = (*REQUIRED, "annotator", "method", "created", "start_a", "end_a", "start_b", "end_b", "id")
+PROVENANCE = ("annotator", "method", "created", "selection", "seconds")
+COLUMNS = (*REQUIRED, *PROVENANCE, "start_a", "end_a", "start_b", "end_b", "id", "revision")
 MAX_BYTES = 256 * 2**20
 HEADER_WITHIN_LINES = 50
 _WINNERS = {"a": "a", "b": "b", "tie": "tie", "equal": "tie", "skip": "skip"}
@@ -50,9 +51,9 @@ def export_judgements(project: Project, path: Path) -> int:
 
 
 def _to_row(judgement: Judgement) -> Row:
-    row = judgement.model_dump(mode="json")
+    row = judgement.model_dump(mode="json", exclude_none=True)
     for side in "ab":
-        row |= dict(zip((f"start_{side}", f"end_{side}"), row[f"span_{side}"] or (), strict=False))
+        row |= dict(zip((f"start_{side}", f"end_{side}"), row.get(f"span_{side}", ()), strict=False))
     return {column: row[column] for column in COLUMNS if column in row}
 
 
@@ -75,21 +76,24 @@ def import_judgements(project: Project, path: Path, annotator: str = "unknown") 
     except UnicodeDecodeError:
         raise UserError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
     episodes = _EpisodeNames(project.episodes.infos())
-    stored = {judgement.id: judgement for judgement in project.judgements.all()}
+    # Earlier revisions count as known, so that importing a file again brings back nothing that was undone.
+    stored: dict[tuple[UUID, int], set[str]] = defaultdict(set)
+    for judgement in project.judgements.journal().news():
+        stored[judgement.id, judgement.revision].add(_content(judgement))
     repeats: Counter[str] = Counter()
     new, known = [], 0
     for line, row in _csv_rows(path, text) if is_csv else _json_rows(path, text):
         where = f"{path}, line {line}"
         judgement = _to_judgement({"annotator": annotator} | row, episodes, where)
+        content = _content(judgement)
         if "id" not in row:
             # An id that follows from the row makes a second import of it, on any machine, add nothing.
-            content = _content(judgement)
             repeats[content] += 1
             judgement = judgement.model_copy(update={"id": uuid5(NAMESPACE_OID, f"{content}{repeats[content]}")})
-        if judgement.id not in stored:
-            stored[judgement.id] = judgement
+        if not (contents := stored[judgement.id, judgement.revision]):
+            contents.add(content)
             new.append(judgement)
-        elif _content(stored[judgement.id]) == _content(judgement):
+        elif content in contents:
             known += 1
         else:
             raise UserError(f"{where}: its id belongs to a different judgement. Clear the id to add the row as new.")
@@ -169,7 +173,9 @@ def _to_judgement(row: Row, episodes: _EpisodeNames, where: str) -> Judgement:
     text = {column: str(row[column]).strip() for column in COLUMNS if column in row}
     if text["winner"].lower() not in _WINNERS:
         raise UserError(f'{where}: the winner cannot be "{text["winner"]}". Write a, b, tie or skip.')
-    fields: Row = {column: text[column] for column in ("annotator", "created", "id") if column in text}
+    fields: Row = {column: text[column] for column in (*PROVENANCE, "id", "revision") if column in text}
+    if "seconds" in text:
+        fields["seconds"] = text["seconds"].replace(",", ".")
     fields |= {"axis": row["axis"], "winner": _WINNERS[text["winner"].lower()]}
     fields["method"] = text.get("method", "person").lower()
     infos = [episodes.find(text[f"episode_{side}"], where) for side in "ab"]
