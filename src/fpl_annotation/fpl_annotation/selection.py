@@ -1,0 +1,160 @@
+"""Which pair to ask a person about next."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fpl_annotation.graph import ComparisonGraph, Pair, pair_of
+from fpl_annotation.information import Beliefs, information
+from fpl_core.judgement import Selection
+
+OVERLAP_SHARE = 0.15
+CHECK_SHARE = 0.1
+"""Pairs of held-out episodes. They are drawn without the model, so that they measure it fairly."""
+BRIDGE_SHARE = 0.25
+UNSCORED_SHARE = 0.5
+"""The most that goes to episodes which the model has not scored."""
+ANCHORS, PARTNERS = 24, 192
+"""A choice weighs this many episodes against that many, however large the project."""
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    a: str
+    b: str
+    selection: Selection
+
+
+class PairChooser:
+    """One end of each new pair has been judged before, so that the graph grows in one piece."""
+
+    def __init__(self, rng: np.random.Generator, overlap: float = OVERLAP_SHARE) -> None:
+        self.graph = ComparisonGraph()
+        self._rng, self._overlap = rng, overlap
+        self._offered: set[Pair] = set()
+        self._awaiting_second: dict[str, list[Pair]] = {}
+        self._questions: tuple[str, ...] = ()
+        self._z: np.ndarray = np.zeros((0, 0))
+        self._variance: np.ndarray = np.zeros((0, 0))
+        self._shown = np.zeros(0)
+        """How often each episode was offered since the model last scored it."""
+
+    def judged(self, a: str, b: str, annotator: str, by_person: bool = True) -> None:
+        if a != b and a in self.graph.rows and b in self.graph.rows:
+            pair = pair_of(self.graph.rows[a], self.graph.rows[b])
+            if by_person and pair not in self.graph.judges:
+                self._awaiting_second.setdefault(annotator, []).append(pair)
+            self.graph.link(pair, annotator)
+
+    def believe(self, beliefs: Beliefs, is_new_model: bool = True) -> None:
+        known = [episode in self.graph.rows for episode in beliefs.episodes]
+        rows = [self.graph.rows[episode] for episode in beliefs.episodes if episode in self.graph.rows]
+        self._questions = beliefs.questions
+        self._z, self._variance = np.full((2, len(self.graph.ids), len(beliefs.questions)), np.nan, np.float32)
+        self._z[rows], self._variance[rows] = beliefs.z[known], beliefs.uncertainty[known] ** 2
+        if is_new_model:
+            self._shown[:] = 0
+
+    def choose(
+        self, annotator: str, holding: Collection[tuple[str, str]] = (), questions: Sequence[str] = ()
+    ) -> Choice | None:
+        """A pair that `annotator` has neither judged nor is `holding`, with shuffled sides. None if there is none."""
+        graph, rows = self.graph, self.graph.rows
+        held = {pair_of(rows[a], rows[b]) for a, b in holding if a in rows and b in rows}
+        self._make_room()
+        for pair, selection in self._proposals(annotator, questions):
+            if pair not in held and annotator not in graph.judges.get(pair, ()):
+                self._offered.add(pair)
+                self._shown[list(pair)] += 1
+                a, b = self._rng.permutation(pair)
+                return Choice(graph.ids[a], graph.ids[b], selection)
+        return None
+
+    def _make_room(self) -> None:
+        if new := len(self.graph.ids) - len(self._shown):
+            self._shown = np.pad(self._shown, (0, new))
+        if new := len(self.graph.ids) - len(self._z):
+            self._z, self._variance = (
+                np.pad(values, ((0, new), (0, 0)), constant_values=np.nan) for values in (self._z, self._variance)
+            )
+
+    def _proposals(self, annotator: str, questions: Sequence[str]) -> Iterator[tuple[Pair, Selection]]:
+        """The best first. The later ones matter only in a project that is running out of pairs."""
+        graph = self.graph
+        if self._rng.random() < self._overlap:
+            yield from ((pair, "overlap") for pair in self._second_opinions(annotator))
+        groups = self._groups_in_turn()
+        for group in groups:
+            for pair, selection in self._ranked(group, questions):
+                if pair not in graph.judges and pair not in self._offered:
+                    yield pair, selection
+        for group in [*groups, np.arange(len(graph.ids))]:
+            order = self._rng.permutation(group)
+            for gap in range(1, len(order)):
+                for pair in map(pair_of, order, order[gap:]):
+                    yield pair, "overlap" if pair in graph.judges else "diverse"
+
+    def _second_opinions(self, annotator: str) -> Iterator[Pair]:
+        """Pairs that just one other person has judged, from each such person about equally often."""
+        others = [pairs for name, pairs in self._awaiting_second.items() if name != annotator]
+        for index in self._rng.permutation(len(others)):
+            pairs = others[index]
+            for place in self._rng.choice(len(pairs), min(len(pairs), 32), replace=False):
+                if len(self.graph.judges[pairs[place]]) == 1:
+                    yield pairs[place]
+
+    def _groups_in_turn(self) -> list[np.ndarray]:
+        """A random order in which large groups tend to come early."""
+        groups, wants_check = self.graph.groups, self._rng.random() < CHECK_SHARE
+        delays = self._rng.exponential(size=len(groups)) / [len(group) for group in groups]
+        wrong_side = [self.graph.held_out[group[0]] != wants_check for group in groups]
+        return [groups[index] for index in np.lexsort((delays, wrong_side))]
+
+    def _ranked(self, group: np.ndarray, questions: Sequence[str]) -> Iterator[tuple[Pair, Selection]]:
+        graph, rng = self.graph, self._rng
+        linked = group[graph.degree[group] > 0]
+        if not len(linked):  # Nothing is answered yet. Start from what others have on their screens.
+            linked = group[self._shown[group] > 0] if self._shown[group].any() else group
+        anchors = self._sample(linked, ANCHORS)
+        scored = ~np.isnan(self._z[group, 0]) if self._questions else np.zeros(len(group), bool)
+        apart = linked[(graph.component[linked] != graph.component[anchors[0]]) & (graph.degree[linked] > 0)]
+        selection: Selection = "check" if graph.held_out[group[0]] else "diverse"
+        if len(apart) and rng.random() < BRIDGE_SHARE:
+            selection, anchors, group = "bridge", anchors[:1], apart
+        elif selection == "diverse" and scored.any() and rng.random() >= min(1 - scored.mean(), UNSCORED_SHARE):
+            selection, group = "uncertain", group[scored]
+        partners = self._sample(group, PARTNERS)
+        if selection == "uncertain":
+            worth = self._information(anchors, partners, questions)
+        else:
+            worth = rng.random((len(anchors), len(partners))) - self._use(anchors)[:, None] - 2 * self._use(partners)
+            if selection != "check":
+                worth += self._unlikeness(anchors, partners)
+        for place in np.argsort(-worth, axis=None):
+            anchor, partner = anchors[place // len(partners)], partners[place % len(partners)]
+            if anchor != partner:
+                yield pair_of(anchor, partner), selection
+
+    def _use(self, rows: np.ndarray) -> np.ndarray:
+        return np.maximum(self.graph.degree[rows], self._shown[rows])
+
+    def _sample(self, rows: np.ndarray, count: int) -> np.ndarray:
+        """Up to `count` of `rows`, favouring those that were compared least."""
+        delays = self._rng.exponential(size=len(rows)) * (1 + self._use(rows)) ** 2
+        return rows[np.argpartition(delays, min(count, len(rows)) - 1)[:count]]
+
+    def _unlikeness(self, anchors: np.ndarray, partners: np.ndarray) -> np.ndarray:
+        graph = self.graph
+        kinds = (graph.kind[anchors, None] != graph.kind[partners]).mean(axis=-1)
+        return kinds + np.minimum(np.abs(graph.log_duration[anchors, None] - graph.log_duration[partners]), 0.5)
+
+    def _information(self, anchors: np.ndarray, partners: np.ndarray, questions: Sequence[str]) -> np.ndarray:
+        """Summed over the axes that the person answers. Doubt shrinks for what was asked since the model was made."""
+        axes = [column for column, question in enumerate(self._questions) if question in questions or not questions]
+        columns = axes or list(range(len(self._questions)))
+        (z_a, variance_a), (z_b, variance_b) = (
+            (self._z[rows][:, columns], self._variance[rows][:, columns] / (1 + self._shown[rows, None]))
+            for rows in (anchors, partners)
+        )
+        return np.nansum(information(z_a[:, None] - z_b, variance_a[:, None] + variance_b), axis=-1)

@@ -1,0 +1,95 @@
+from collections import Counter
+from math import comb
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fpl_annotation.information import INDIFFERENCE, Beliefs, information
+from fpl_annotation.selection import PairChooser
+from tests.annotation.makers import TRAINING, info
+
+
+def chooser_for(infos, seed=0, overlap=0.0):
+    chooser = PairChooser(np.random.default_rng(seed), overlap)
+    chooser.graph.add_episodes(infos)
+    return chooser
+
+
+def ask(chooser, count, people=("sam",), questions=()):
+    choices = []
+    for turn in range(count):
+        person = people[turn % len(people)]
+        choices.append(choice := chooser.choose(person, questions=questions))
+        chooser.judged(choice.a, choice.b, person)
+    return choices
+
+
+@given(st.integers(0, 7), st.integers(1, 3), st.integers(0, 100))
+def test_a_person_gets_every_pair_once_and_then_none(episodes, tasks, seed):
+    chooser = chooser_for([info(f"x{seed}-{i}", task=str(i % tasks)) for i in range(episodes)], seed, overlap=0.3)
+    for person in ("sam", "kim"):
+        assert len({frozenset((c.a, c.b)) for c in ask(chooser, comb(episodes, 2), [person])}) == comb(episodes, 2)
+        assert chooser.choose(person) is None
+
+
+def test_first_pairs_spread_over_the_episodes_in_one_connected_graph_with_shuffled_sides():
+    chooser = chooser_for([info(name, policy=str(index % 2)) for index, name in enumerate(TRAINING[:100])])
+    choices = ask(chooser, 99)
+    policies = dict(zip(chooser.graph.ids, chooser.graph.kind[:, 0], strict=True))
+
+    assert len(set(chooser.graph.component)) == 1
+    assert sum(policies[choice.a] != policies[choice.b] for choice in choices) > 80
+    assert 30 < sum(choice.a < choice.b for choice in choices) < 70
+
+
+def test_islands_from_an_import_are_joined():
+    chooser = chooser_for(map(info, TRAINING[:40]))
+    for a, b in zip(TRAINING[:40:2], TRAINING[1:40:2], strict=True):
+        chooser.judged(a, b, "import")
+    ask(chooser, 80)
+    assert len(set(chooser.graph.component)) == 1
+
+
+def test_pairs_keep_to_one_task_and_one_side_of_the_split():
+    infos = {f"e{index}": info(f"e{index}", task=str(index % 2)) for index in range(200)}
+    choices = ask(chooser_for(infos.values()), 300)
+
+    assert all((infos[c.a].task, infos[c.a].held_out) == (infos[c.b].task, infos[c.b].held_out) for c in choices)
+    assert 15 < sum(choice.selection == "check" for choice in choices) < 50
+
+
+def test_a_share_of_pairs_goes_to_a_second_person():
+    choices = ask(chooser_for(map(info, TRAINING), overlap=0.2), 400, ["sam", "kim", "ann"])
+    twice = Counter(Counter(frozenset((choice.a, choice.b)) for choice in choices).values())[2]
+
+    assert twice == sum(choice.selection == "overlap" for choice in choices) == pytest.approx(80, abs=20)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_pairs_go_where_the_model_is_unsure_on_the_persons_axes(axis):
+    names, questions = tuple(TRAINING[:100]), ("speed", "care")
+    uncertainty = np.full((100, 2), 0.05)
+    uncertainty[:20, 0] = uncertainty[20:40, 1] = 1.0
+    chooser = chooser_for(map(info, names))
+    ask(chooser, 99)
+    chooser.believe(Beliefs(names, questions, np.random.default_rng(0).normal(size=(100, 2)), uncertainty))
+    choices = ask(chooser, 20, questions=[questions[axis]])
+
+    assert sum(not {c.a, c.b}.isdisjoint(names[20 * axis : 20 * axis + 20]) for c in choices) >= 18
+
+
+@given(st.floats(-3, 3), st.floats(0.01, 2))
+def test_information_matches_numerical_integration(lead, spread):
+    from math import erf
+
+    def entropy(p):
+        p = np.clip(p, 1e-12, 1 - 1e-12)
+        return -p * np.log2(p) - (1 - p) * np.log2(1 - p)
+
+    grid = np.linspace(-6, 6, 2001)
+    density = np.exp(-(grid**2) / 2) / np.exp(-(grid**2) / 2).sum()
+    wins = np.array([(1 + erf((lead + spread * x) / INDIFFERENCE / 2**0.5)) / 2 for x in grid])
+    exact = entropy(density @ wins) - density @ entropy(wins)
+    assert information(np.array(lead), np.array(spread**2)) == pytest.approx(exact, abs=0.01)
