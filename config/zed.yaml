@@ -6,7 +6,7 @@
       grab_frame_rate: 30
       pub_frame_rate: 30.0
       pub_resolution: CUSTOM
-      pub_downscale_factor: 2.0
+      pub_downscale_factor: 4.0
     depth:
       depth_mode: NONE
     pos_tracking:

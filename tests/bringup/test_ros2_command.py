@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from benchmarks.robot.rig import wait_until
 from fpl_bringup.nodes.client import connected
 from fpl_core.project import Project
 from fpl_sim.collect import collect
@@ -44,6 +45,8 @@ def ros2(command, status=0):
 def launched(command, namespace=""):
     with connected(namespace) as client, subprocess.Popen(command, start_new_session=True) as launch:
         try:
+            wait_until(lambda: client.health or launch.poll() is not None, 60)
+            assert client.health
             yield client
         finally:
             os.killpg(launch.pid, signal.SIGINT)
@@ -53,6 +56,7 @@ def launched(command, namespace=""):
 def test_rollout_is_steered_run_and_scored(lab):
     with launched(*lines_with("rollout.launch.py")) as client:
         client.wait_for(["fpl_policy", "fpl_reward"], well=["fpl_executor", "fpl_recorder"])
+        wait_until(lambda: ros2(["ros2", "daemon", "start"]) and "/fpl_policy" in ros2(["ros2", "node", "list"]), 60)
         settings = [ros2(command) for command in lines_with("param set")]
         refused = ros2(["ros2", "param", "set", "/fpl_policy", "target.sped", "2"])
         episode = re.search(r"episode: (\S+)", ros2(*lines_with("send_goal")))[1]

@@ -18,6 +18,12 @@ _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
 
 
+def _tie_to_parent() -> None:
+    """Ctrl-C reaches only the parent, which ends the nodes in order. If it is killed, no node lives on."""
+    os.setpgrp()
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
 class Processes:
     def __init__(self, namespace: str) -> None:
         self.namespace = namespace
@@ -31,9 +37,7 @@ class Processes:
             env=os.environ | node_environment(),
             stdin=subprocess.DEVNULL,
             stdout=sys.__stderr__,
-            # If this process is killed, no node may live on and move the arm.
-            preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
-            start_new_session=True,
+            preexec_fn=_tie_to_parent,
         )
 
     def check(self) -> None:

@@ -21,6 +21,7 @@ from fpl_core.project import Project
 
 Health = tuple[bytes, str]
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 STREAM_DEPTH = 45
 """Messages. A reader of a 15 Hz stream may pause for three seconds and lose nothing."""
 
@@ -91,7 +92,7 @@ class ProjectNode(Node):
 def run(make_node: Callable[[], ProjectNode]) -> None:
     """A node's whole life. rclpy's own signal handlers would end communication before `close` could use it."""
     ending = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in ENDING_SIGNALS:
         signal.signal(number, lambda *_: ending.set())
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
@@ -105,6 +106,8 @@ def run(make_node: Callable[[], ProjectNode]) -> None:
         while not ending.is_set():
             executor.spin_once(timeout_sec=0.1)
     finally:
+        for number in ENDING_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
         node.close()
         executor.shutdown(timeout_sec=0.0)
         node.destroy_node()
