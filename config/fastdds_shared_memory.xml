@@ -7,7 +7,7 @@
     <transport_descriptor>
       <transport_id>large_frames</transport_id>
       <type>SHM</type>
-      <segment_size>134217728</segment_size>
+      <segment_size>67108864</segment_size>
       <maxMessageSize>16777216</maxMessageSize>
     </transport_descriptor>
   </transport_descriptors>

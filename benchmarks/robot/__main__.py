@@ -1,6 +1,5 @@
 """The robot stack under load and under faults, over real DDS with separate processes."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ from benchmarks.robot.faults import Faults, lost_to_a_kill
 from benchmarks.robot.hostile import measure_envelope
 from benchmarks.robot.load import measure_load
 from benchmarks.robot.rig import rig
-from fpl_bringup.environment import SHARED_MEMORY_PROFILE
 from fpl_core.progress import track
 
 PARTS = ("load", "stops", "envelope", "kills")
@@ -33,8 +31,6 @@ def main() -> None:
     arguments = parser.parse_args()
     parts, rng = arguments.only or PARTS, np.random.default_rng(arguments.seed)
     figures: dict[str, Any] = {}
-    if arguments.best_effort:
-        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(SHARED_MEMORY_PROFILE)
     with scratch_project("sway") as project:
         if "load" in parts:
             with rig(project, "BEST_EFFORT" if arguments.best_effort else "RELIABLE") as loaded:

@@ -1,13 +1,16 @@
 """A rollout graph with a scripted policy, whose processes can be killed and started again."""
 
+import os
 import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
+from unittest.mock import patch
 
 from benchmarks.robot.server import ScriptedServer
+from fpl_bringup.environment import SHARED_MEMORY_PROFILE
 from fpl_bringup.graph import NodeSpec, build_graph
 from fpl_bringup.nodes.client import Client, connected
 from fpl_bringup.nodes.operating import wait_until_ready
@@ -41,7 +44,11 @@ class Rig:
     def start(self, *nodes: str) -> None:
         for name in nodes:
             self.client.health.pop(name, None)
-            self.processes.start(self.nodes[name], STAND_INS.get(self.nodes[name].executable, ""))
+            node = self.nodes[name]
+            best_effort = node.parameters.get("reliability") == "BEST_EFFORT"
+            profile = {"FASTRTPS_DEFAULT_PROFILES_FILE": str(SHARED_MEMORY_PROFILE)} if best_effort else {}
+            with patch.dict(os.environ, profile):
+                self.processes.start(node, STAND_INS.get(node.executable, ""))
         self.client.wait_for(nodes, check=self.processes.check)
 
     def kill(self, name: str) -> None:

@@ -1,9 +1,11 @@
 """What every node has: a project, a robot config, diagnostics, and a clean start and end."""
 
+import os
 import signal
 import sys
 import threading
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 import rclpy
@@ -87,6 +89,12 @@ class ProjectNode(Node):
         report = DiagnosticArray(status=[DiagnosticStatus(level=level, name=self.get_name(), message=message)])
         report.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(report)
+
+
+def take_priority(priority: int) -> None:
+    """Real-time priority, if the user may have it, for this thread and those that it starts. 0 gives it up."""
+    with suppress(PermissionError):
+        os.sched_setscheduler(0, os.SCHED_FIFO if priority else os.SCHED_OTHER, os.sched_param(priority))
 
 
 def run(make_node: Callable[[], ProjectNode]) -> None:

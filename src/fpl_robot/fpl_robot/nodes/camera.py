@@ -13,18 +13,22 @@ from fpl_core.bags.messages import COMPRESSED_IMAGE, IMAGE, stock_types
 from fpl_core.bags.storage import Record
 from fpl_core.errors import UserError, choices
 from fpl_core.image_messages import decode_image, one_lens
-from fpl_core.nodes.base import ERROR, OK, STREAM_DEPTH, WARN, Health, ProjectNode, run
+from fpl_core.nodes.base import ERROR, OK, STREAM_DEPTH, WARN, Health, ProjectNode, run, take_priority
 from fpl_core.nodes.convert import jpeg_to_message
 from fpl_robot.camera import CameraStream
 from fpl_robot.nodes.discovery import MatchedSubscription
 
+RECEIVING_PRIORITY = 5
 DRIVER_DEPTH = 6
 """Frames. More would let this node fall behind by longer than the executor allows a camera."""
 
 
 class CameraNode(ProjectNode):
     def __init__(self) -> None:
+        # DDS starts its threads now. A large frame comes in pieces, which the driver overwrites if they wait.
+        take_priority(RECEIVING_PRIORITY)
         super().__init__("fpl_camera")
+        take_priority(0)
         self._name = self.setting("camera", "exterior", "Which of the robot's cameras this is")
         if self._name not in self.robot.cameras:
             raise UserError(f'The robot has no camera "{self._name}". ' + choices(self._name, self.robot.cameras))

@@ -2,10 +2,8 @@
 
 import gc
 import math
-import os
 import secrets
 import time
-from contextlib import suppress
 
 import numpy as np
 from geometry_msgs.msg import WrenchStamped
@@ -18,7 +16,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from fpl_core import names
 from fpl_core.actions import ARM_JOINTS, ActionChunk
 from fpl_core.errors import UserError
-from fpl_core.nodes.base import ERROR, OK, STREAM_DEPTH, WARN, Health, ProjectNode, run
+from fpl_core.nodes.base import ERROR, OK, STREAM_DEPTH, WARN, Health, ProjectNode, run, take_priority
 from fpl_core.nodes.convert import floats, from_axis_values, step_to_message, to_seconds
 from fpl_core.nodes.inbox import Inbox
 from fpl_core.steps import Frame
@@ -55,8 +53,7 @@ class ExecutorNode(ProjectNode):
         self.offer(Trigger, names.CLEAR_FAULT, lambda *_: self._control.clear_fault(self._poll()))
         self.create_timer(robot.tick, lambda: self._send(self._control.tick(self._poll())))
         gc.freeze()  # A full collection over all that was imported would make a tick late.
-        with suppress(PermissionError):
-            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(REAL_TIME_PRIORITY))
+        take_priority(REAL_TIME_PRIORITY)
 
     def _poll(self) -> float:
         """Take in all that has arrived, and return the time."""
