@@ -1,7 +1,7 @@
 """What a policy sees and what it answers, in DROID's conventions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -16,6 +16,11 @@ RATE_HZ = 15
 RADIANS_PER_UNIT = 0.2
 EXECUTED_STEPS = 8
 """How much of a chunk runs before the next one takes over."""
+
+
+def steps_between_looks(horizon: int, delay: int) -> int:
+    """Fewer than usual if the chunk would otherwise run out during the `delay` ticks that the next one takes."""
+    return min(horizon, EXECUTED_STEPS, max(horizon - delay, delay))
 
 
 def joint_target(measured: np.ndarray, action: np.ndarray) -> np.ndarray:
@@ -34,6 +39,19 @@ def closes_gripper(action: np.ndarray) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
+class Plan:
+    """What the arm will do unless it hears otherwise: the last chunk's rest (steps, 8), from the observation's tick."""
+
+    actions: np.ndarray
+    delay: int
+    """How many of them will have run before a new chunk can arrive."""
+
+    def __post_init__(self) -> None:
+        if self.actions.shape[1:] != (ACTION_WIDTH,) or not np.isfinite(self.actions).all() or self.delay < 0:
+            raise ValueError(f"a plan needs rows of {ACTION_WIDTH} finite numbers, and a delay that is not negative")
+
+
+@dataclass(frozen=True, slots=True)
 class Observation:
     """One tick's inputs: a JPEG per camera, joint angles (rad) and the gripper (0 open, 1 closed)."""
 
@@ -41,6 +59,10 @@ class Observation:
     frames: Mapping[str, bytes]
     joints: np.ndarray
     gripper: float
+    plan: Plan | None = None
+    """None while the arm waits for the policy."""
+    pictures: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """uint8 RGB (height, width, 3), in place of `frames` for cameras whose pictures arrived decoded."""
 
 
 @dataclass(frozen=True, slots=True)

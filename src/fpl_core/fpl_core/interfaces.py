@@ -37,6 +37,9 @@ class Policy(Protocol):
         """Start an episode. The same seed and observations then give the same actions."""
         ...
 
-    def act(self, observation: Observation, profile: RewardProfile) -> np.ndarray:
-        """Actions (steps, 8) for the observation's tick and those after it."""
+    def act(self, observation: Observation, profile: RewardProfile, guidance: float | None = None) -> np.ndarray:
+        """Actions (steps, 8) for the observation's tick and those after it, which carry on from its plan.
+
+        `guidance` above 1 exaggerates what the profile changes. None stands for the policy's own default.
+        """
         ...

@@ -18,6 +18,8 @@ RewardProfile = Mapping[str, float]
 ANY = "any"
 EXTRAPOLATION = 1.0
 """How far (in standard deviations) beyond the training episodes a target may lie."""
+DEFAULT = "default"
+MAX_GUIDANCE = 5.0
 
 
 class PolicyAxis(Axis):
@@ -58,3 +60,13 @@ def resolve_profile(policy: str, axes: Sequence[PolicyAxis], targets: Mapping[st
         if (z := known[name].resolve(target)) is not None:
             profile[known[name].slug] = z
     return profile
+
+
+def resolve_guidance(guidance: object) -> float | None:
+    """A guidance weight as a person wrote it. None stands for the policy's own."""
+    text = str(guidance).strip().lower()
+    if guidance is None or text == DEFAULT:
+        return None
+    if not (re.fullmatch(r"\d*\.?\d+", text) and float(text) <= MAX_GUIDANCE):
+        raise UserError(f"guidance cannot be {guidance}. Give 0 to {MAX_GUIDANCE:.0f} (1 adds nothing), or {DEFAULT}.")
+    return float(text)

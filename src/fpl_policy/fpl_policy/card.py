@@ -2,21 +2,39 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from fpl_core.actions import ActionSpace
 from fpl_core.documents import Document
 from fpl_core.interfaces import PolicySpec
-from fpl_core.profiles import PolicyAxis
+from fpl_core.profiles import MAX_GUIDANCE, PolicyAxis
 from fpl_core.store.models import Card
+from fpl_policy.normalisation import Statistics
+
+Tuning = Literal["full", "lora", "expert"]
 
 
 class CompactConfig(Document):
     kind: Literal["compact"] = "compact"
     image_size: int = Field(64, ge=16, le=512, multiple_of=4)
     horizon: int = 16
+    guidance: float = Field(1.5, ge=0, le=MAX_GUIDANCE)
+    """How far past its answer with every axis open the policy leans towards the targets, unless told."""
     width: int = 256
     tasks: tuple[str, ...]
+
+
+class Pi05Config(Document):
+    kind: Literal["pi05"] = "pi05"
+    image_size: int
+    horizon: int
+    guidance: float = Field(1.0, ge=0, le=MAX_GUIDANCE)
+    base: str
+    from_scratch: bool
+    """It did not start from pretrained weights, so it is good for tests in the simulator only."""
+    tuning: Tuning
+    augmented: bool
+    statistics: Statistics
 
 
 class RewardSource(Document):
@@ -24,15 +42,30 @@ class RewardSource(Document):
     sha256: str
 
 
+class Response(Document):
+    """How far actions move (root mean square, in standard deviations of the training actions)."""
+
+    to_target: float
+    """Between an axis's 10th and 90th percentile, at the same noise."""
+    to_noise: float
+    """Between two draws of noise, at the same target."""
+
+    @property
+    def ratio(self) -> float:
+        return self.to_target / max(self.to_noise, 1e-6)
+
+
 class PolicyCard(Card):
     role: Literal["policy"] = "policy"
-    model: CompactConfig
+    model: CompactConfig | Pi05Config = Field(discriminator="kind")
     axes: tuple[PolicyAxis, ...]
     reward: RewardSource | None
     cameras: tuple[str, ...]
     action_space: ActionSpace
     simulated: bool
-    training: dict[str, float | int]
+    training: dict[str, JsonValue]
+    steering: dict[str, Response] = {}
+    """The steering check, by axis."""
 
     @property
     def spec(self) -> PolicySpec:

@@ -1,7 +1,6 @@
 """A flow-matching policy small enough to train on a CPU."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,31 +8,19 @@ import torch
 from torch import nn
 
 from fpl_core.actions import ACTION_WIDTH, Observation
-from fpl_core.images import prepare_image
 from fpl_core.profiles import RewardProfile
 from fpl_learn.encoders import ARM_FEATURES, Keypoints, Standardiser, arm_features
 from fpl_learn.sentences import SENTENCE_WIDTH, Sentences
 from fpl_learn.weights import load_weights
 from fpl_policy.card import CompactConfig, PolicyCard
 from fpl_policy.conditioning import target_vector
+from fpl_policy.flow import FlowPolicy, Pull, integrate
+from fpl_policy.samples import Situations
 
 FLOW_STEPS = 5
 TASK_WIDTH = 16
 TARGET_GAIN = 3.0
 """A few targets would otherwise be drowned out by a hundred image features."""
-GUIDANCE = 1.5
-"""How far past its answer with every axis open the policy leans towards the targets."""
-
-
-@dataclass(frozen=True, slots=True)
-class Situations:
-    """A batch of what the policy is given."""
-
-    pictures: np.ndarray
-    """uint8 (batch, cameras, size, size, 3), or the keypoints that `FlowNetwork.see` made of them."""
-    arm: np.ndarray
-    targets: np.ndarray
-    tasks: Sequence[str]
 
 
 class _Block(nn.Module):
@@ -101,32 +88,38 @@ class FlowNetwork(nn.Module):
         return (soon * error.square()).mean()
 
     @torch.inference_mode()
-    def sample(self, situations: Situations, noise: np.ndarray) -> np.ndarray:
-        situations = replace(situations, pictures=self.see(situations.pictures))
-        understood, x = self._understand(situations), self._tensor(noise).flatten(1)
-        unasked = self._understand(replace(situations, targets=np.full_like(situations.targets, np.nan)))
-        for remaining in range(FLOW_STEPS, 0, -1):
-            time = torch.full_like(x[:, :1], remaining / FLOW_STEPS)
-            plain = self._clean(unasked, x, time)
-            x = x - (x - plain - GUIDANCE * (self._clean(understood, x, time) - plain)) / remaining
-        return self.action_scale.restore(x.unflatten(1, self.shape)).cpu().numpy()
+    def sample(self, situations: Situations, noise: np.ndarray, pull: Pull) -> np.ndarray:
+        """One chunk, from one situation under each of its one or two rows of targets."""
+        understood = self._understand(situations)
+
+        def velocity(x: torch.Tensor, step: int) -> torch.Tensor:
+            time = torch.full_like(understood[:, :1], 1 - step / FLOW_STEPS)
+            return ((x.flatten(1) - self._clean(understood, x.flatten(1), time)) / time).unflatten(1, self.shape)
+
+        pull = pull._replace(planned=self.action_scale(pull.planned))
+        return self.action_scale.restore(integrate(velocity, self._tensor(noise), FLOW_STEPS, pull))[0].numpy()
 
 
-class CompactPolicy:
-    def __init__(self, card: PolicyCard, folder: Path) -> None:
-        self.spec, self._size = card.spec, card.model.image_size
-        self._network = FlowNetwork(card.model, len(card.cameras), len(card.axes)).eval()
-        load_weights(self._network, folder)
-        self._rng = np.random.default_rng()
+class CompactPolicy(FlowPolicy):
+    def __init__(self, card: PolicyCard, network: FlowNetwork) -> None:
+        super().__init__(card, ACTION_WIDTH)
+        self._network = network.cpu().eval()
 
-    def reset(self, seed: int) -> None:
-        self._rng = np.random.default_rng(seed)
+    @classmethod
+    def load(cls, card: PolicyCard, folder: Path) -> "CompactPolicy":
+        assert isinstance(card.model, CompactConfig)
+        network = FlowNetwork(card.model, len(card.cameras), len(card.axes))
+        load_weights(network, folder)
+        return cls(card, network)
 
-    def act(self, observation: Observation, profile: RewardProfile) -> np.ndarray:
-        situation = Situations(
-            np.array([[prepare_image(observation.frames[camera], self._size) for camera in self.spec.cameras]]),
-            arm_features(observation.joints[None], np.array([observation.gripper])),
-            target_vector(self.spec.axes, profile)[None],
-            [observation.task],
+    def _sample(
+        self, observation: Observation, profiles: Sequence[RewardProfile], noise: np.ndarray, pull: Pull
+    ) -> np.ndarray:
+        rows = len(profiles)
+        situations = Situations(
+            self._network.see(self._pictures(observation)[None]).repeat(rows, axis=0),
+            arm_features(observation.joints[None], np.array([observation.gripper])).repeat(rows, axis=0),
+            np.array([target_vector(self.spec.axes, profile) for profile in profiles]),
+            [observation.task] * rows,
         )
-        return self._network.sample(situation, self._rng.standard_normal((1, *self._network.shape), np.float32))[0]
+        return self._network.sample(situations, noise, pull)

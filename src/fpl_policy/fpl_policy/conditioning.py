@@ -1,12 +1,15 @@
 """Scores as a policy's input: a z-score per axis, or NaN for an axis left open."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fpl_core.axes import Axis, AxisScale
+from fpl_core.episode import EpisodeInfo
 from fpl_core.profiles import PolicyAxis, RewardProfile
+from fpl_core.prompts import conditioned_task
 from fpl_policy.card import RewardSource
 
 TARGET_NOISE = 0.1
@@ -30,6 +33,11 @@ class Scores:
         )
 
 
+def score_table(scores: Scores | None, infos: Sequence[EpisodeInfo]) -> np.ndarray:
+    """z-scores (episodes, axes). Without scores there are no axes."""
+    return np.array([scores.z[info.id] if scores else [] for info in infos])
+
+
 def target_vector(axes: Sequence[PolicyAxis], profile: RewardProfile) -> np.ndarray:
     return np.array([profile.get(axis.slug, np.nan) for axis in axes], np.float32)
 
@@ -38,3 +46,9 @@ def training_targets(z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Blur scores (batch, axes) and open some axes. Each row has its own rate, so every subset is seen."""
     kept = rng.random(z.shape) < rng.uniform(0.1, 1.0, (len(z), 1))
     return np.where(kept, z + rng.normal(0, TARGET_NOISE, z.shape), np.nan).astype(np.float32)
+
+
+def shuffled_task(task: str, axes: Sequence[Axis], targets: np.ndarray, rng: np.random.Generator) -> str:
+    """A row of `training_targets` in words. The order is random, so that only an axis's name can identify it."""
+    profile = {axis.slug: z for axis, z in zip(axes, targets.tolist(), strict=True) if not math.isnan(z)}
+    return conditioned_task(task, [axes[index] for index in rng.permutation(len(axes))], profile)

@@ -1,15 +1,23 @@
 """Running a policy against a live robot: when to look, and what to answer."""
 
+import math
 import secrets
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from time import monotonic
 
-from fpl_core.actions import EXECUTED_STEPS, ActionChunk, Observation
+import numpy as np
+
+from fpl_core.actions import ACTION_WIDTH, RATE_HZ, ActionChunk, Observation, Plan, steps_between_looks
 from fpl_core.errors import UserError
 from fpl_core.interfaces import Policy
 from fpl_core.profiles import RewardProfile
 from fpl_core.steps import Frame, Step
+
+TRANSIT_S = 0.01
+"""From the executor to here and back."""
 
 
 @dataclass(slots=True)
@@ -18,8 +26,12 @@ class _Episode:
     task: str
     policy: Policy
     profile: RewardProfile
-    executed: int = EXECUTED_STEPS
+    guidance: float | None
+    chunk: np.ndarray = field(default_factory=lambda: np.empty((0, ACTION_WIDTH)))
+    played: int = 0
     """Actions since the last observation."""
+    delays: deque[int] = field(default_factory=lambda: deque(maxlen=5))
+    """Ticks that the last few chunks took. The next is expected to take as long as the slowest."""
     error: str = ""
 
 
@@ -41,36 +53,52 @@ class Driver:
     def on_frame(self, frame: Frame) -> None:
         self._frames[frame.camera] = frame.jpeg
 
-    def begin(self, episode: str, task: str, policy: Policy, profile: RewardProfile, last: Step | None) -> None:
+    def begin(
+        self,
+        episode: str,
+        task: str,
+        policy: Policy,
+        profile: RewardProfile,
+        last: Step | None,
+        guidance: float | None = None,
+    ) -> None:
         """One chunk is computed and thrown away, so that the first that counts is neither slow nor a surprise."""
         self._episode = None
         self._thinking.result()
         if last and self._frames.keys() >= set(policy.spec.cameras):
-            policy.act(Observation(task, dict(self._frames), last.joints, last.gripper), profile)
+            policy.act(Observation(task, dict(self._frames), last.joints, last.gripper), profile, guidance)
         policy.reset(secrets.randbits(31))
-        self._episode = _Episode(episode, task, policy, profile)
+        self._episode = _Episode(episode, task, policy, profile, guidance)
 
     @property
     def policy(self) -> Policy | None:
         return self._episode.policy if self._episode else None
 
-    def steer(self, profile: RewardProfile) -> None:
+    def steer(self, profile: RewardProfile, guidance: float | None = None) -> None:
         if self._episode:
-            self._episode.profile = profile
+            self._episode.profile, self._episode.guidance = profile, guidance
 
     def on_step(self, step: Step) -> None:
         episode = self._episode
         if not episode or step.episode != episode.id or episode.error:
             return
-        if self._thinking.done() and (episode.executed >= EXECUTED_STEPS or step.executed is None):
-            episode.executed = 0
-            observation = Observation(episode.task, dict(self._frames), step.joints, step.gripper)
-            self._thinking = self._worker.submit(self._think, episode, observation, step.time, episode.profile)
-        episode.executed += step.executed is not None
+        following, delay = step.proposed is not None, max(episode.delays, default=1)
+        if self._thinking.done() and (
+            not following or episode.played >= steps_between_looks(len(episode.chunk), delay)
+        ):
+            plan = Plan(episode.chunk[episode.played :], delay) if following else None
+            observation = Observation(episode.task, dict(self._frames), step.joints, step.gripper, plan)
+            episode.played = 0
+            self._thinking = self._worker.submit(self._think, episode, observation, step.time)
+        episode.played += following
 
-    def _think(self, episode: _Episode, observation: Observation, time: float, profile: RewardProfile) -> None:
+    def _think(self, episode: _Episode, observation: Observation, time: float) -> None:
         try:
-            actions = episode.policy.act(observation, profile)
+            profile, started = episode.profile, monotonic()
+            actions = episode.policy.act(observation, profile, episode.guidance)
+            episode.delays.append(math.ceil((monotonic() - started + TRANSIT_S) * RATE_HZ))
+            # The executor refuses what is not finite, and nothing can carry on from it.
+            episode.chunk = actions if np.isfinite(actions).all() else actions[:0]
             self._send(ActionChunk(actions, time, episode.id, episode.policy.spec.action_space, profile))
         except Exception as error:  # Whatever went wrong, the executor must hear of it and stop the arm.
             episode.error = str(error) if isinstance(error, UserError) else f"the policy failed: {error!r}"

@@ -26,9 +26,14 @@ def load_policy(project: Project, name: str | None) -> Policy:
 
         return RemotePolicy(name)
     card = policy_card(project, name)
+    folder = project.models.folder / card.name
+    if card.model.kind == "pi05":
+        from fpl_policy.pi05.policy import Pi05Policy
+
+        return Pi05Policy.load(card, folder)
     from fpl_policy.compact import CompactPolicy
 
-    return CompactPolicy(card, project.models.folder / card.name)
+    return CompactPolicy.load(card, folder)
 
 
 class Policies:

@@ -1,9 +1,13 @@
 """openpi's wire format: msgpack over a WebSocket, with its own encoding of arrays."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgpack
 import numpy as np
+from pydantic import Field, PositiveInt
+
+from fpl_core.interfaces import PolicySpec
+from fpl_policy.normalisation import Statistics
 
 IMAGE_SIZE = 224
 MAX_MESSAGE_BYTES = 16 * 2**20
@@ -15,6 +19,16 @@ OURS = "fpl"
 KEY_VARIABLE = "FPL_API_KEY"
 
 _DROID_CAMERAS = {"exterior": "observation/exterior_image_1_left", "wrist": "observation/wrist_image_left"}
+
+
+class Handshake(PolicySpec):
+    """What this suite's server says first. A stock one says nothing, not even which actions it gives."""
+
+    format: Literal[1] = 1
+    horizon: PositiveInt | None = None
+    image_size: int = Field(IMAGE_SIZE, gt=0, le=1024)
+    statistics: Statistics | None = None
+    sha256: str = ""
 
 
 def camera_key(camera: str) -> str:

@@ -1,6 +1,8 @@
 """A policy on another machine, behind this suite's server or a stock openpi one. It needs no torch."""
 
 import os
+from contextlib import ExitStack
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,10 @@ from websockets.sync.client import ClientConnection, connect
 from fpl_core.actions import ACTION_WIDTH, ARM_JOINTS, DROID, Observation
 from fpl_core.documents import parse
 from fpl_core.errors import UserError
-from fpl_core.images import prepare_image
-from fpl_core.interfaces import PolicySpec
 from fpl_core.profiles import RewardProfile
 from fpl_policy import protocol
+from fpl_policy.continuity import blend
+from fpl_policy.pictures import picture
 
 CONNECT_S = 5.0
 FIRST_REPLY_S = 120.0
@@ -25,6 +27,7 @@ class RemotePolicy:
     def __init__(self, address: str) -> None:
         self._address = address
         self._socket: ClientConnection | None = None
+        self._open = ExitStack()
         self._patience = FIRST_REPLY_S
         self._seed: int | None = None
         self.spec = self._connect()
@@ -35,16 +38,17 @@ class RemotePolicy:
     def reset(self, seed: int) -> None:
         self._seed = seed
 
-    def act(self, observation: Observation, profile: RewardProfile) -> np.ndarray:
+    def act(self, observation: Observation, profile: RewardProfile, guidance: float | None = None) -> np.ndarray:
         request: dict[str, Any] = {
-            protocol.camera_key(camera): prepare_image(observation.frames[camera], protocol.IMAGE_SIZE)
+            protocol.camera_key(camera): picture(observation, camera, self.spec.image_size)
             for camera in self.spec.cameras
         }
+        plan = observation.plan and asdict(observation.plan)
         request |= {
             protocol.JOINTS: observation.joints,
             protocol.GRIPPER: np.array([observation.gripper]),
             protocol.PROMPT: observation.task,
-            protocol.OURS: {"targets": dict(profile), "seed": self._seed},
+            protocol.OURS: {"targets": dict(profile), "guidance": guidance, "seed": self._seed, "plan": plan},
         }
         actions, self._seed = self._exchange(protocol.pack(request)).get("actions"), None
         if not (isinstance(actions, np.ndarray) and actions.dtype.kind == "f" and actions.shape[1:] == (ACTION_WIDTH,)):
@@ -54,11 +58,11 @@ class RemotePolicy:
             and (np.abs(actions[:1, :ARM_JOINTS] - observation.joints) < 0.3).all()
         ):
             raise UserError(f"{self._address} answers with joint angles, not {DROID} actions. Serve pi05_droid.")
-        return actions.astype(np.float64)
+        # A stock server, which names no horizon, cannot be told the plan.
+        return actions.astype(np.float64) if self.spec.horizon else blend(actions.astype(np.float64), observation.plan)
 
     def close(self) -> None:
-        if self._socket:
-            self._socket.close()
+        self._open.close()
         self._socket = None
 
     def _exchange(self, request: bytes) -> dict[str, Any]:
@@ -76,7 +80,7 @@ class RemotePolicy:
             except (OSError, WebSocketException, ValueError) as error:
                 self.close()
                 if last_try:
-                    raise UserError(f"{self._address} gave no answer: {error or 'timed out'}.") from None
+                    raise UserError(f"{self._address} gave no answer: {str(error) or 'timed out'}.") from None
         raise AssertionError("unreachable")
 
     def _receive(self, timeout: float) -> dict[str, Any]:
@@ -87,10 +91,10 @@ class RemotePolicy:
             raise UserError(f"{self._address} failed: {(reply.strip().splitlines() or [''])[-1][:300]}")
         return protocol.unpack(reply)
 
-    def _connect(self) -> PolicySpec:
+    def _connect(self) -> protocol.Handshake:
         key = os.environ.get(protocol.KEY_VARIABLE)
         try:
-            self._socket = connect(
+            connecting = connect(
                 self._address,
                 compression=None,
                 additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
@@ -100,6 +104,7 @@ class RemotePolicy:
                 ping_interval=None,  # A stock server answers no ping while it infers.
                 max_size=protocol.MAX_MESSAGE_BYTES,
             )
+            self._socket = self._open.enter_context(connecting)
             greeting = self._receive(CONNECT_S)
         except InvalidURI:
             raise UserError(f'"{self._address}" is not an address. Write ws://HOST:PORT.') from None
@@ -111,7 +116,7 @@ class RemotePolicy:
             self.close()
             raise UserError(f"No policy server at {self._address}: {error}. Start `fpl policy serve`.") from None
         if protocol.OURS in greeting:
-            return parse(PolicySpec, greeting[protocol.OURS], self._address)
-        return PolicySpec(
+            return parse(protocol.Handshake, greeting[protocol.OURS], self._address)
+        return protocol.Handshake(
             name=self._address, axes=(), cameras=("exterior", "wrist"), action_space=DROID, simulated=False
         )

@@ -1,39 +1,55 @@
 """Training samples for a policy: a moment of an episode, and the actions that followed."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from fpl_core.episode import EpisodeInfo
+from fpl_core.frame_cache import FrameCache
 from fpl_core.progress import track
 from fpl_core.project import Project
-from fpl_learn.encoders import arm_features
-from fpl_learn.frames import Spill, prepare_frames
-from fpl_policy.compact import Situations
 from fpl_policy.conditioning import training_targets
 
 LATE_FRAME_SHARE = 0.3
 """Live frames are up to a tick older than the joint state, so some training frames are too."""
 
 
+@dataclass(frozen=True, slots=True)
+class Situations:
+    """A batch of what a policy is given."""
+
+    pictures: np.ndarray
+    """uint8 (batch, cameras, size, size, 3), or what `Samples.replace_pictures` made of them."""
+    arm: np.ndarray
+    targets: np.ndarray
+    tasks: Sequence[str]
+
+
 class Samples:
     def __init__(
-        self, project: Project, infos: Sequence[EpisodeInfo], z: np.ndarray, cameras: Sequence[str], size: int
+        self,
+        project: Project,
+        infos: Sequence[EpisodeInfo],
+        z: np.ndarray,
+        frames: FrameCache,
+        describe_arm: Callable[[np.ndarray, np.ndarray], np.ndarray],
     ) -> None:
-        spill, arm, actions = Spill(project.cache), [], []
+        arm, actions = [], []
         for info in track(infos, "Reading episodes"):
             episode = project.episodes.load(info.id)
             assert episode.joints is not None and episode.gripper is not None and episode.actions is not None
-            spill.add(prepare_frames(episode, cameras, size))
-            arm.append(arm_features(episode.joints, episode.gripper))
+            arm.append(describe_arm(episode.joints, episode.gripper))
             actions.append(episode.actions.astype(np.float32))
-        self._frames, self._z, self._tasks = spill.arrays(), z, [info.task for info in infos]
+        self._frames, self._z, self._tasks = frames, z, [info.task for info in infos]
+        self._seen: np.ndarray | None = None
         self.arm, self.actions = np.concatenate(arm), np.concatenate(actions)
         self._lengths = np.array([len(rows) for rows in actions])
         self._starts = np.cumsum(self._lengths) - self._lengths
 
     def replace_pictures(self, see: Callable[[np.ndarray], np.ndarray]) -> None:
-        self._frames = [see(frames) for frames in self._frames]
+        episodes = (self._frames.take([index] * steps, range(steps)) for index, steps in enumerate(self._lengths))
+        self._seen = np.concatenate([see(pictures) for pictures in episodes])
 
     def draw(self, rng: np.random.Generator, count: int, horizon: int) -> tuple[Situations, np.ndarray]:
         """Episodes are drawn equally often, or slow ones would crowd out the fast."""
@@ -42,7 +58,7 @@ class Samples:
         steps = rng.integers(lengths)
         seen = np.maximum(steps - (rng.random(count) < LATE_FRAME_SHARE), 0)
         situations = Situations(
-            np.stack([self._frames[episode][step] for episode, step in zip(episodes, seen, strict=True)]),
+            self._frames.take(episodes, seen) if self._seen is None else self._seen[starts + seen],
             self.arm[starts + steps],
             training_targets(self._z[episodes], rng),
             [self._tasks[episode] for episode in episodes],

@@ -11,14 +11,17 @@ import torch
 from fpl_core.actions import DROID
 from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError
+from fpl_core.frame_cache import FrameCache
 from fpl_core.progress import note
 from fpl_core.project import Project
-from fpl_learn.training import Schedule, fit
+from fpl_learn.encoders import arm_features
+from fpl_learn.training import Losses, Schedule, fit
 from fpl_learn.weights import save_weights
-from fpl_policy.card import CompactConfig, PolicyCard
-from fpl_policy.compact import FlowNetwork
-from fpl_policy.conditioning import Scores
+from fpl_policy.card import CompactConfig, Pi05Config, PolicyCard
+from fpl_policy.compact import CompactPolicy, FlowNetwork
+from fpl_policy.conditioning import Scores, score_table
 from fpl_policy.samples import Samples
+from fpl_policy.steering_check import check_steering
 
 COMPACT_SCHEDULE = Schedule(steps=10_000, batch_size=128, learning_rate=2e-3, weight_decay=0.01)
 LOOKING_SHARE = 0.2
@@ -40,14 +43,39 @@ def teaching_episodes(project: Project) -> list[EpisodeInfo]:
     return usable
 
 
+def shared_cameras(infos: Sequence[EpisodeInfo]) -> tuple[str, ...]:
+    return tuple(sorted(set.intersection(*(set(info.cameras) for info in infos))))
+
+
+def new_card(
+    name: str,
+    config: CompactConfig | Pi05Config,
+    infos: Sequence[EpisodeInfo],
+    cameras: Sequence[str],
+    scores: Scores | None,
+    schedule: Schedule,
+    losses: Losses,
+) -> PolicyCard:
+    outcome = {"episodes": len(infos), "final_loss": float(np.mean(losses[-100:])), "waiting": losses.waiting_share}
+    return PolicyCard(
+        name=name,
+        model=config,
+        axes=scores.policy_axes() if scores else (),
+        reward=scores.reward if scores else None,
+        cameras=tuple(cameras),
+        action_space=DROID,
+        simulated=all(info.simulated for info in infos),
+        training=schedule.model_dump() | outcome,
+    )
+
+
 def train_policy(
     project: Project, name: str, infos: Sequence[EpisodeInfo], scores: Scores | None, schedule: Schedule
 ) -> PolicyCard:
-    """Imitate `infos`, each under its own scores. Without scores the result is a base policy with no axes."""
-    cameras = sorted(set.intersection(*(set(info.cameras) for info in infos)))
+    """A compact policy that imitates `infos`, each under its own scores. Without scores it has no axes."""
+    cameras, z = shared_cameras(infos), score_table(scores, infos)
     config = CompactConfig(tasks=tuple(dict.fromkeys(info.task for info in infos)))
-    z = np.array([scores.z[info.id] if scores else [] for info in infos])
-    samples = Samples(project, infos, z, cameras, config.image_size)
+    samples = Samples(project, infos, z, FrameCache(project, infos, cameras, config.image_size), arm_features)
 
     torch.manual_seed(schedule.seed)
     network = FlowNetwork(config, len(cameras), z.shape[1])
@@ -61,14 +89,6 @@ def train_policy(
     rest = schedule.changed(steps=math.ceil((1 - LOOKING_SHARE) * schedule.steps), seed=schedule.seed + 1)
     losses = fit(network, draw, rest, "Learning the policy")
 
-    card = PolicyCard(
-        name=name,
-        model=config,
-        axes=scores.policy_axes() if scores else (),
-        reward=scores.reward if scores else None,
-        cameras=tuple(cameras),
-        action_space=DROID,
-        simulated=all(info.simulated for info in infos),
-        training=schedule.model_dump() | {"episodes": len(infos), "final_loss": float(np.mean(losses[-100:]))},
-    )
-    return project.models.add(card, partial(save_weights, network))
+    card = new_card(name, config, infos, cameras, scores, schedule, losses)
+    steering = check_steering(project, infos, CompactPolicy(card, network), schedule.seed)
+    return project.models.add(card.model_copy(update={"steering": steering}), partial(save_weights, network))

@@ -1,13 +1,13 @@
 """Closed-loop rollouts of a policy in the simulator, without ROS."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import ClassVar
 
 import numpy as np
 
-from fpl_core.actions import DROID, EXECUTED_STEPS, RATE_HZ
+from fpl_core.actions import ACTION_WIDTH, DROID, RATE_HZ, Plan, steps_between_looks
 from fpl_core.documents import Document
 from fpl_core.errors import UserError
 from fpl_core.interfaces import Policy
@@ -52,15 +52,27 @@ class Summary(Document):
         return [self.rollouts, self.success, interval, *self.bowls.values(), steps, self.drop and 100 * self.drop]
 
 
-def roll_out(world: World, policy: Policy, profile: RewardProfile, rng: np.random.Generator) -> Verdict:
+def roll_out(
+    world: World,
+    policy: Policy,
+    profile: RewardProfile,
+    rng: np.random.Generator,
+    guidance: float | None = None,
+    delay: int = 0,
+) -> Verdict:
+    """With a `delay`, each chunk but the first arrives that many ticks late while the arm moves on, as it does live."""
     if policy.spec.action_space != DROID:
         raise UserError(f"Policy {policy.spec.name} gives {policy.spec.action_space}; the simulator takes {DROID}.")
     world.reset(rng)
     referee = Referee(world)
-    queue: list[np.ndarray] = []
+    chunk, played = np.empty((0, ACTION_WIDTH)), 0
     while not referee.watch() and world.data.time < TIME_LIMIT_S:
-        queue = queue or list(policy.act(world.observe(TASK), profile)[:EXECUTED_STEPS])
-        world.step(queue.pop(0))
+        if played >= steps_between_looks(len(chunk), delay):
+            rest = chunk[played:]
+            seen = replace(world.observe(TASK), plan=Plan(rest, delay) if delay and len(rest) else None)
+            chunk, played = np.vstack([rest[:delay], policy.act(seen, profile, guidance)[len(rest[:delay]) :]]), 0
+        world.step(chunk[played])
+        played += 1
     return referee.verdict()
 
 
@@ -68,6 +80,8 @@ def roll_out(world: World, policy: Policy, profile: RewardProfile, rng: np.rando
 class _Trial:
     load_policy: Callable[[], Policy]
     seed: int
+    guidance: float | None
+    delay: int
     policy: Policy | None = None
 
     def __call__(self, world: World, job: tuple[int, RewardProfile]) -> Verdict:
@@ -75,7 +89,7 @@ class _Trial:
         self.policy = self.policy or self.load_policy()
         rng = np.random.default_rng([self.seed, index, _EVALUATION_STREAM])
         self.policy.reset(int(rng.integers(2**31)))
-        return roll_out(world, self.policy, profile, rng)
+        return roll_out(world, self.policy, profile, rng, self.guidance, self.delay)
 
 
 def evaluate(
@@ -84,8 +98,10 @@ def evaluate(
     profiles: Mapping[str, RewardProfile],
     rollouts: int,
     seed: int,
+    guidance: float | None = None,
+    delay: int = 0,
 ) -> dict[str, Sequence[Verdict]]:
     """`rollouts` attempts under each profile, every one on a fresh layout."""
     jobs = list(enumerate(profile for profile in profiles.values() for _ in range(rollouts)))
-    verdicts = in_worlds(robot, _Trial(load_policy, seed), jobs, "Rolling out")
+    verdicts = in_worlds(robot, _Trial(load_policy, seed, guidance, delay), jobs, "Rolling out")
     return {name: verdicts[index * rollouts : (index + 1) * rollouts] for index, name in enumerate(profiles)}

@@ -14,13 +14,13 @@ from fpl_core.interfaces import Policy
 from fpl_core.nodes.base import ERROR, OK, WARN, Health, ProjectNode, run
 from fpl_core.nodes.convert import floats, to_axis_values, to_stamp
 from fpl_core.nodes.streams import follow
-from fpl_core.profiles import ANY
+from fpl_core.profiles import ANY, DEFAULT
 from fpl_core.steps import Step
 from fpl_msgs import msg
 from fpl_msgs.srv import PreparePolicy
 from fpl_policy.driver import Driver
 from fpl_policy.loading import Policies, is_address
-from fpl_policy.steering import PROFILE, TARGET_PREFIX, Steering
+from fpl_policy.steering import GUIDANCE, PROFILE, TARGET_PREFIX, Steering
 
 HEARTBEAT_S = 0.05
 SETTINGS = ("project", "robot", "policy", "use_sim_time", "start_type_description_service")
@@ -82,8 +82,9 @@ class PolicyNode(ProjectNode):
         if not request.policy:
             self._adopt(policy)
             self._show()
-        steering = Steering().changed(self.project, {PROFILE: request.profile}) if request.profile else self._steering
-        self._driver.begin(request.episode, request.task, policy, steering.resolve(policy.spec), self._step)
+        steering = self._steering.changed(self.project, {PROFILE: request.profile} if request.profile else {})
+        profile = steering.resolve(policy.spec)
+        self._driver.begin(request.episode, request.task, policy, profile, self._step, steering.guidance)
         spec = policy.spec
         reply.policy, reply.cameras = spec.name, list(spec.cameras)
         reply.action_space, reply.simulated = spec.action_space, spec.simulated
@@ -105,14 +106,16 @@ class PolicyNode(ProjectNode):
         profile = steering.resolve(self._own.spec)
         self._steering = steering
         if self._driver.policy is self._own:
-            self._driver.steer(profile)
+            self._driver.steer(profile, steering.guidance)
         self._show()
 
     def _show(self) -> None:
         """Make the parameters say what is in force."""
         steering, axes = self._steering, self._own.spec.axes if self._own else ()
+        guidance = DEFAULT if steering.guidance is None else steering.guidance
         shown: dict[str, tuple[object, str]] = {
-            PROFILE: (steering.profile, "A profile of fpl.yaml; it sets every target at once")
+            PROFILE: (steering.profile, "A profile of fpl.yaml; it sets every target at once"),
+            GUIDANCE: (guidance, "Above 1, the policy exaggerates what the targets change; default is its own"),
         }
         for axis in axes:
             target = steering.targets.get(axis.slug, steering.targets.get(axis.question, ANY))
