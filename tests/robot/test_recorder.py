@@ -45,7 +45,7 @@ def test_a_bag_holds_both_actions_the_targets_and_every_intervention(project, re
     proposed = {"episode": "e", "proposed": np.full(8, 0.9)}
     feed(recorder, [1, 2], targets={"speed": 1.0}, **proposed)
     feed(recorder, [3], targets={"speed": -1.0}, interventions=("workspace",), **proposed)
-    info = recorder.keep("success")
+    info = recorder.keep("success", truth={"speed": float("nan")})
     records = list(Bag(project.episodes.folder / "e"))
 
     assert project.episodes.load("e").info == info

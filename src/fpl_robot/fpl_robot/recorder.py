@@ -1,5 +1,6 @@
 """Recording frames and steps as episodes of a project."""
 
+import math
 import re
 import shutil
 from collections import Counter
@@ -28,6 +29,11 @@ STEPS = "steps"
 
 def _nanoseconds(seconds: float) -> int:
     return round(seconds * 1e9)
+
+
+def _finite(values: Mapping[str, float]) -> dict[str, float]:
+    """These come from other programs, and a NaN would make `episode.json` unreadable."""
+    return {name: value for name, value in values.items() if math.isfinite(value)}
 
 
 class _Take:
@@ -86,7 +92,7 @@ class _Take:
         return {
             "steps": self.steps,
             "duration_s": round((_nanoseconds(end) - _nanoseconds(self._first_step)) / 1e9, 6),
-            "targets": dict(self._targets),
+            "targets": _finite(self._targets),
             "interventions": dict(self._interventions),
             "flags": tuple(flags),
         }
@@ -175,7 +181,7 @@ class Recorder:
         self._take = None
         try:
             take.recording.writer.event(_nanoseconds(take.heard), {"ended": note, "outcome": outcome})
-            return take.recording.keep(**take.facts(), outcome=outcome or None, truth=truth or None)
+            return take.recording.keep(**take.facts(), outcome=outcome or None, truth=_finite(truth or {}) or None)
         except OSError as error:
             raise UserError(self._give_up(take, error)) from None
 
