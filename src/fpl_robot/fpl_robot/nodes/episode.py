@@ -1,5 +1,6 @@
 """The episode runner: homes, starts the policy, the recorder and the executor, and ends all three together."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ from fpl_core.nodes.base import OK, Health, ProjectNode, run
 from fpl_core.nodes.calls import call
 from fpl_core.store.files import unique_name
 from fpl_msgs.action import RunEpisode
-from fpl_msgs.msg import ExecutorState, Outcome, RecorderStatus
+from fpl_msgs.msg import ExecutorState, Outcome, PolicyStatus, RecorderStatus
 from fpl_msgs.srv import Arm, KeepRecording, PreparePolicy, StartRecording
 from fpl_robot.control import check_policy, check_time_limit
 from fpl_robot.nodes.recovery import Recovery
@@ -26,6 +27,8 @@ DEFAULT_TIME_LIMIT_S = 40.0
 POLICY_LOADING_S = 300.0
 SILENCE_S = 1.5
 """After this long without a word, the executor or the recorder is taken to be dead."""
+PEERS = {ExecutorState: "fpl_executor", PolicyStatus: "fpl_policy", RecorderStatus: "fpl_recorder"}
+PEERS_S = 10.0
 CODES = {"time_limit": Result.TIME_LIMIT, "stopped": Result.STOPPED, "fault": Result.FAULT}
 
 
@@ -49,7 +52,12 @@ class EpisodeNode(ProjectNode):
         self._recovery = Recovery(self)
         self._latest: dict[type, tuple[Any, float]] = {}
         self._news, self._stop_asked, self._busy = threading.Event(), threading.Event(), threading.Lock()
-        topics = {ExecutorState: names.EXECUTOR_STATE, RecorderStatus: names.RECORDER_STATUS, Outcome: names.OUTCOME}
+        topics = {
+            ExecutorState: names.EXECUTOR_STATE,
+            RecorderStatus: names.RECORDER_STATUS,
+            Outcome: names.OUTCOME,
+            PolicyStatus: names.POLICY_STATUS,
+        }
         for kind, topic in topics.items():
             self.create_subscription(kind, topic, self._hear, 10)
         heartbeat = self.create_publisher(Empty, names.RUNNER_HEARTBEAT, 1)
@@ -69,8 +77,20 @@ class EpisodeNode(ProjectNode):
         self._latest[type(message)] = message, time.monotonic()
         self._news.set()
 
-    def _call(self, name: str, timeout: float = 5.0, **fields: Any) -> Any:
-        return call(self._peers[name], self._peers[name].srv_type.Request(**fields), timeout)
+    def _call(self, name: str, timeout: float = 5.0, check: Callable[[], None] = lambda: None, **fields: Any) -> Any:
+        return call(self._peers[name], self._peers[name].srv_type.Request(**fields), timeout, check)
+
+    def _silence(self, kind: type) -> float:
+        return time.monotonic() - self._latest.get(kind, (None, -math.inf))[1]
+
+    def _wait_for_peers(self, goal: Any) -> None:
+        """A killed node's services stay listed for a while, and a request is lost until its successor is found."""
+        deadline = time.monotonic() + PEERS_S
+        while silent := [node for kind, node in PEERS.items() if self._silence(kind) > SILENCE_S / 3]:
+            self._check_wishes(goal)
+            if time.monotonic() > deadline:
+                raise UserError(f"The node {silent[0]} is not running. Start it again.")
+            time.sleep(0.05)
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
@@ -116,7 +136,14 @@ class EpisodeNode(ProjectNode):
         task, time_limit = request.task or self.project.settings.task, request.time_limit_s or DEFAULT_TIME_LIMIT_S
         check_time_limit(time_limit)
         wanted = {"episode": episode, "task": task, "policy": request.policy, "profile": request.profile}
-        policy = self._call(names.PREPARE_POLICY, POLICY_LOADING_S, **wanted)
+        self._wait_for_peers(goal)
+
+        def while_loading() -> None:
+            self._check_wishes(goal)
+            if self._silence(PolicyStatus) > PEERS_S:
+                raise UserError("The node fpl_policy went silent while it loaded the policy. Start it again.")
+
+        policy = self._call(names.PREPARE_POLICY, POLICY_LOADING_S, while_loading, **wanted)
         check_policy(self.robot, tuple(policy.cameras), policy.action_space, policy.simulated)
         if request.home:
             self._move(goal, "homing", lambda: None)
@@ -188,7 +215,7 @@ class EpisodeNode(ProjectNode):
         result.outcome = outcome.outcome
         try:
             # A killed recorder's service is still listed for a while. What it wrote is recovered later.
-            patience = 30.0 if time.monotonic() - self._latest.get(RecorderStatus, (None, 0.0))[1] < SILENCE_S else 1.0
+            patience = 30.0 if self._silence(RecorderStatus) < SILENCE_S else 1.0
             self._call(names.KEEP_RECORDING, patience, outcome=outcome.outcome, note=note, truth=outcome.truth)
         except UserError as error:
             self.get_logger().warning(str(error))
