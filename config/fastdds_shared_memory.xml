@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- For a camera driver that publishes large frames as best effort: with Fast DDS's default
-     512 KiB segment they are all lost. Name this file in the driver's FASTRTPS_DEFAULT_PROFILES_FILE.
+<!-- For a camera driver that publishes large frames, which overflow Fast DDS's default
+     512 KiB segment and are lost or late. Name this file in the driver's FASTRTPS_DEFAULT_PROFILES_FILE.
      The driver is then reachable from this computer only. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>

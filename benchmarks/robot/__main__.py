@@ -27,13 +27,16 @@ def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--seconds", type=int, default=300, help="How long to record under load.")
     parser.add_argument("--only", choices=PARTS, action="append", help="Measure only this part.")
-    parser.add_argument("--best-effort", action="store_true", help="Best-effort cameras, on shared memory.")
+    parser.add_argument("--best-effort", action="store_true", help="Best-effort cameras.")
+    parser.add_argument("--no-profile", action="store_true", help="Cameras on Fast DDS's default transport.")
     arguments = parser.parse_args()
     parts, rng = arguments.only or PARTS, np.random.default_rng(arguments.seed)
     figures: dict[str, Any] = {}
     with scratch_project("sway") as project:
         if "load" in parts:
-            with rig(project, "BEST_EFFORT" if arguments.best_effort else "RELIABLE") as loaded:
+            with rig(
+                project, "BEST_EFFORT" if arguments.best_effort else "RELIABLE", not arguments.no_profile
+            ) as loaded:
                 figures |= measure_load(loaded, arguments.seconds)
         if "stops" in parts:
             with rig(project) as plain:

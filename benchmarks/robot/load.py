@@ -40,9 +40,12 @@ def measure_load(rig: Rig, seconds: int) -> dict[str, Any]:
         JointTrajectory, robot.arm.command_topic, lambda _, info: sent.append(info["source_timestamp"] / 1e9), 100
     )
     handle, memory = rig.begin(time_limit_s=float(seconds)), []
+    ended = handle.get_result_async()
     psutil.cpu_percent()
     for _ in track(range(10), "Recording under load"):
-        time.sleep(seconds / 10 - 0.1)
+        until = time.monotonic() + seconds / 10 - 0.1
+        while time.monotonic() < until and not ended.done():
+            time.sleep(0.05)
         memory.append(_memory_mb(rig))
     cpu_percent, result = psutil.cpu_percent(), rig.client.finish_episode(handle)
     if result.code != result.TIME_LIMIT:

@@ -3,7 +3,7 @@
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -39,14 +39,15 @@ class Rig:
     client: Client
     processes: Processes
     nodes: dict[str, NodeSpec]
+    shared_memory: bool
     steps: list[Step] = field(default_factory=list)
 
     def start(self, *nodes: str) -> None:
         for name in nodes:
             self.client.health.pop(name, None)
             node = self.nodes[name]
-            best_effort = node.parameters.get("reliability") == "BEST_EFFORT"
-            profile = {"FASTRTPS_DEFAULT_PROFILES_FILE": str(SHARED_MEMORY_PROFILE)} if best_effort else {}
+            profiled = node.executable == "driver" and self.shared_memory
+            profile = {"FASTRTPS_DEFAULT_PROFILES_FILE": str(SHARED_MEMORY_PROFILE)} if profiled else {}
             with patch.dict(os.environ, profile):
                 self.processes.start(node, STAND_INS.get(node.executable, ""))
         self.client.wait_for(nodes, check=self.processes.check)
@@ -68,19 +69,22 @@ class Rig:
 
 
 @contextmanager
-def rig(project: Project, heavy_cameras: str = "", without: Sequence[str] = ()) -> Iterator[Rig]:
-    """`heavy_cameras` is the reliability of 720p drivers that replace the simulator's cameras."""
+def rig(project: Project, heavy_cameras: str = "", shared_memory: bool = True) -> Iterator[Rig]:
+    """`heavy_cameras` is the reliability of 720p drivers that replace the simulator's cameras.
+
+    With `shared_memory`, those drivers get the shipped transport profile, as the manual prescribes for large frames.
+    """
     processes = Processes(f"rig_{secrets.token_hex(4)}")
     with ScriptedServer().serving() as server, connected(processes.namespace) as client:
         graph = build_graph("rollout", {"project": str(project.root), "policy": server.address})
-        nodes = {node.name: node for node in graph.nodes if node.name not in without}
+        nodes = {node.name: node for node in graph.nodes}
         if heavy_cameras:
             simulator = nodes["fpl_sim"]
             nodes["fpl_sim"] = replace(simulator, parameters={**simulator.parameters, "full_load": True})
             for camera in project.robot("sim").cameras:
                 settings = {"project": str(project.root), "camera": camera, "reliability": heavy_cameras}
                 nodes[f"driver_{camera}"] = NodeSpec("", "driver", f"driver_{camera}", settings)
-        made = Rig(project, server, client, processes, nodes)
+        made = Rig(project, server, client, processes, nodes, shared_memory)
         client.node.create_subscription(ControlStep, names.STEPS, lambda m: made.steps.append(step_from_message(m)), 50)
         try:
             made.start(*nodes)

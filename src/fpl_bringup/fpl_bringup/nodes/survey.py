@@ -25,6 +25,8 @@ from fpl_robot.nodes.discovery import MatchedSubscription
 
 LISTEN_S = 4.0
 CLOCK_SKEW_S = 0.5
+CAMERA_GAP_S = 0.2
+_LOST_FRAMES = f"Large frames get lost. Give the driver FASTRTPS_DEFAULT_PROFILES_FILE={SHARED_MEMORY_PROFILE}"
 
 
 @dataclass
@@ -57,10 +59,13 @@ class _Listener:
         if rate < 0.9 * self.min_hz:
             cure = "Raise the driver's rate, or lighten this computer's load."
             if IMAGE in self.kinds and not self._source.reliable:
-                cure = f"Frames are lost. Give the driver FASTRTPS_DEFAULT_PROFILES_FILE={SHARED_MEMORY_PROFILE}"
+                cure = _LOST_FRAMES
             yield Finding(
                 self.check, "fail", f"{rate:.0f} Hz on {self.topic} ({qos}), below {self.min_hz:.0f} Hz.", cure
             )
+            return
+        if IMAGE in self.kinds and (gap := np.diff(arrived[len(arrived) // 4 :]).max()) > CAMERA_GAP_S:
+            yield Finding(self.check, "fail", f"{rate:.0f} Hz, {qos}, but with a gap of {gap:.2f} s.", _LOST_FRAMES)
             return
         try:
             yield Finding(self.check, "ok", f"{rate:.0f} Hz, {qos}{self.inspect(self._messages)}.")
