@@ -1,8 +1,11 @@
+import contextlib
 import io
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 from fpl_core.errors import UserError
@@ -76,3 +79,32 @@ def test_pixels_are_never_invented():
 def test_a_wide_frame_is_centred_on_black_as_droid_policies_expect():
     lit = prepare_image(jpeg(RED, (320, 180)), 224)[:, 0, 0] > 100
     assert np.flatnonzero(lit).tolist() == list(range(49, 175))
+
+
+@pytest.mark.parametrize(("encoding", "colours"), [("nv12", [U, V]), ("nv21", [V, U]), ("nv24", [U, V])])
+@pytest.mark.parametrize("padding", [0, 4])
+def test_red_stays_red_where_the_colours_follow_the_brightness(encoding, colours, padding):
+    rows = [[Y] * 16] * 8 + [colours * 8] * (16 if encoding == "nv24" else 4)
+    message = image(encoding, rows, 16, padding)
+    message.height = 8
+    np.testing.assert_allclose(np.asarray(decode_image(message)).reshape(-1, 3) - np.array(RED), 0, atol=6)
+
+
+def test_the_byte_order_means_nothing_for_eight_bits_and_a_sixteen_bit_png_is_not_white():
+    Image.fromarray(np.full((2, 2), 180 << 8, np.uint16)).save(png := io.BytesIO(), "PNG")
+    assert decode_image(image("rgb8", [RED], 1, is_bigendian=1)).getpixel((0, 0)) == RED
+    assert decode_image(SimpleNamespace(format="mono16; png", data=png.getvalue())).getpixel((0, 0)) == (180,) * 3
+
+
+def test_a_frame_above_the_size_limit_is_refused_before_it_is_allocated():
+    huge = image("rgb8", [RED], 1)
+    huge.width = huge.height = 100_000
+    with pytest.raises(UserError, match="above the limit of 8192x4320"):
+        decode_image(huge)
+
+
+@given(st.sampled_from([*PIXELS, "nv12", "nv24", "bayer_rggb16"]), *[st.integers(0, 9)] * 2, st.integers(0, 60))
+def test_any_sizes_give_a_picture_of_that_size_or_a_refusal(encoding, width, height, step):
+    message = SimpleNamespace(encoding=encoding, width=width, height=height, step=step, data=bytes(400), is_bigendian=0)
+    with contextlib.suppress(UserError):
+        assert decode_image(message).size == (width, height)

@@ -12,6 +12,7 @@ from pydantic import Field
 from fpl_core.actions import ACTION_WIDTH, ARM_JOINTS, ActionSpace
 from fpl_core.documents import Document, now
 from fpl_core.errors import UserError
+from fpl_core.spool import Frames
 
 NAME_PATTERN = r"^\w[\w.-]{0,99}$"
 MAX_DURATION_S = 3600.0
@@ -26,11 +27,15 @@ class EpisodeInfo(Document):
     format: Literal[1] = 1
     id: str = Field(pattern=NAME_PATTERN)
     task: str
-    source: Literal["sim", "rollout", "teleop", "bag", "video", "arrays"]
+    source: Literal["sim", "rollout", "teleop", "bag", "video", "lerobot", "droid", "fpl", "arrays"]
     recording: str
     """Identifies the recording that this episode is all or part of."""
     origin: str = ""
     """The imported file's name."""
+    span: tuple[float, float] | None = None
+    """The part of the recording (s from its start), if not all of it."""
+    clock: str | None = None
+    """Which of a bag's clocks the steps are on."""
     created: datetime = Field(default_factory=now)
     steps: int = 0
     duration_s: float = 0.0
@@ -93,11 +98,19 @@ class Episode:
 
     def take(self, steps: np.ndarray) -> "Episode":
         """The given steps, with time counted from the first of them."""
+        return self._rows(steps, self.times[steps] - self.times[steps[0]])
+
+    def at_rate(self, hertz: float) -> "Episode":
+        """On an even grid, each step holding the latest values."""
+        times = grid(self.times[-1], 1 / hertz)
+        return self._rows(latest_at(self.times, times), times)
+
+    def _rows(self, steps: np.ndarray, times: np.ndarray) -> "Episode":
         columns = {name: getattr(self, name) for name in ("joints", "gripper", "actions", "state")}
         return replace(
             self,
-            times=self.times[steps] - self.times[steps[0]],
-            frames={camera: [frames[step] for step in steps] for camera, frames in self.frames.items()},
+            times=times,
+            frames={camera: _at(frames, steps) for camera, frames in self.frames.items()},
             **{name: values[steps] for name, values in columns.items() if values is not None},
         )
 
@@ -116,6 +129,15 @@ class Episode:
         """One step per `seconds`, and always the last: the outcome is there."""
         grid = np.arange(0.0, self.times[-1], seconds)
         return self.take(np.unique(np.append(np.searchsorted(self.times, grid - SAME_TIME), len(self) - 1)))
+
+
+def grid(seconds: float, tick: float) -> np.ndarray:
+    """0, tick, 2 tick and so on, up to `seconds`."""
+    return np.arange(int((seconds + SAME_TIME) / tick) + 1) * tick
+
+
+def _at(frames: Sequence[bytes], steps: np.ndarray) -> Sequence[bytes]:
+    return frames.take(steps) if isinstance(frames, Frames) else [frames[step] for step in steps]
 
 
 def latest_at(stamps: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -56,11 +56,13 @@ def write_episode(folder: Path, episode: Episode) -> None:
     writer = EpisodeWriter(folder, episode.info)
     start_ns = int(episode.info.created.timestamp()) * NANOSECONDS
     has_rows = episode.joints is not None or episode.state is not None
+    written: dict[str, bytes] = {}
     for step, time in enumerate(episode.times):
         time_ns = start_ns + round(time * NANOSECONDS)
         for camera, frames in episode.frames.items():
             # A slow camera's frame is stored once, unless the frames are all that marks the steps.
-            if not (has_rows and step and frames[step] is frames[step - 1]):
+            if not (has_rows and frames[step] is written.get(camera)):
+                written[camera] = frames[step]
                 writer.frame(time_ns, camera, frames[step])
         if episode.joints is not None:
             gripper = None if episode.gripper is None else episode.gripper[step]

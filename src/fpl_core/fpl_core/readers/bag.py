@@ -1,114 +1,203 @@
-"""Someone else's ROS 2 bag as an episode, on the clock of the bag's own receive times."""
+"""Someone else's bag as an episode."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from fpl_core.actions import DROID, joint_command
-from fpl_core.bags.messages import COMPRESSED_IMAGE, IMAGE, JOINT_STATE, JOINT_TRAJECTORY, NANOSECONDS
-from fpl_core.bags.storage import Bag, Record
-from fpl_core.episode import MAX_DURATION_S, SAME_TIME, Episode, EpisodeInfo, latest_at
+from fpl_core.bags.messages import JOINT_TRAJECTORY, NANOSECONDS, stamp_ns
+from fpl_core.bags.storage import METADATA_FILE, bag_name, storage_files, storage_of
+from fpl_core.episode import SAME_TIME, Episode, EpisodeInfo
 from fpl_core.errors import UserError
-from fpl_core.image_messages import decode_image
-from fpl_core.images import encode_jpeg
+from fpl_core.readers.bag_facts import topic_facts
+from fpl_core.readers.bag_frames import BagCamera
+from fpl_core.readers.clocks import Timed, Track, on_one_clock, step_times
+from fpl_core.readers.source import Facts, ImportOptions, Source, Span, decoded
+from fpl_core.readers.survey import Stream, Survey, Values, named_values
 from fpl_core.readers.topics import Topics, choose_topics
-from fpl_core.robot import RobotConfig
 from fpl_core.teleop import gripper_intent, named_positions
 
-MAX_GAP_S = 2.0
-"""A stream may be silent for this long. Holding its last value any longer would invent data."""
+MAX_LOOKAHEAD_S = 0.25
+"""A trajectory that reaches further ahead is a plan, not one tick's command."""
+Key = tuple[str, str | tuple[str, ...]]
+"""A stream's role, and its camera or joints."""
 
 
-@dataclass
-class _Stream:
-    stamps: list[int] = field(default_factory=list)
-    values: list[Any] = field(default_factory=list)
+class BagSource(Source):
+    kind = "bag"
+
+    def __init__(self, path: Path, options: ImportOptions) -> None:
+        super().__init__(path, options)
+        if not path.is_dir():
+            self.name = path.name.partition(".")[0] or bag_name(path)
+        self._cameras: dict[str, BagCamera] = {}
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey(self.path)
+
+    @cached_property
+    def chosen(self) -> Topics:
+        return choose_topics(self.survey, self.options)
+
+    def recording(self) -> str:
+        return self.survey.identity()
+
+    def topics(self) -> dict[str, Facts]:
+        return {name: topic_facts(self.survey, stream) for name, stream in sorted(self.survey.streams.items())}
+
+    def damage(self) -> list[str]:
+        bag, survey = self.survey.bag, self.survey
+        saved = f"{survey.count} messages over {survey.seconds(survey.end_ns):.1f} s were saved"
+        flags = [f"{', '.join(bag.cut)} ends early or is damaged; {saved}"] if bag.cut else []
+        if missing := bag.missing_parts():
+            flags.append(f"part {', '.join(map(str, missing[:8]))} of the bag is missing")
+        if self._lacks_metadata():
+            flags.append(f"there is no {METADATA_FILE}, so the recorder may have died")
+        return flags
+
+    def _lacks_metadata(self) -> bool:
+        if not self.path.is_dir() or (self.path / METADATA_FILE).exists():
+            return False
+        return storage_of(storage_files(self.path)[0])[0] != "ros1"
+
+    def read(self, info: EpisodeInfo) -> Episode:
+        episode = decoded(self.preview(info))
+        flags = [*self._faults(), *(flag for flag in episode.info.flags if " bad messages on " not in flag)]
+        return replace(episode, info=episode.info.model_copy(update={"flags": tuple(flags)}))
+
+    def preview(self, info: EpisodeInfo) -> Episode:
+        chosen, flags = self.chosen, [*self.damage(), *self.chosen.flags]
+        tracks = self._tracks(info.span)
+        if chosen.command_topic and (why := self._unusable(tracks)):
+            flags.append(f"no actions: {chosen.command_topic} {why}")
+            tracks = {key: track for key, track in tracks.items() if key[0] not in ("command", "grip")}
+        streams, clock, doubts = on_one_clock(list(tracks.values()))
+        timed = dict(zip(tracks, streams, strict=True))
+        commands = next((each for (role, _), each in timed.items() if role == "command"), None)
+        times, silences = step_times(streams, commands, self.options.robot.tick)
+
+        measured = self._positions(timed, "joints", chosen.joints, times)
+        gripper = actions = None
+        if chosen.gripper and (finger := self._positions(timed, "gripper", [chosen.gripper.joint], times)) is not None:
+            gripper = chosen.gripper.closure(finger[:, 0])
+        if commands and measured is not None and gripper is not None:
+            actions = self._actions(timed, commands, times, measured, gripper)
+        if measured is not None and len(times) > 1 and not np.ptp(measured, axis=0).any():
+            flags.append(f"the joints on {chosen.joint_topic} never move; was the robot connected?")
+        facts = {
+            "joint_names" if chosen.is_arm else "state_names": chosen.joints,
+            "action_space": None if actions is None else DROID,
+            "clock": clock,
+            "outcome": "unfinished" if self.survey.bag.cut or self._lacks_metadata() else None,
+            "flags": tuple(dict.fromkeys([*self._faults(), *flags, *doubts, *silences])),
+        }
+        frames = {name: self._camera(name).frames(timed["camera", name].rows_at(times)) for name in chosen.cameras}
+        joints, state = (measured, None) if chosen.is_arm else (None, measured)
+        return Episode(info.model_copy(update=facts), times - times[0], frames, joints, gripper, actions, state)
+
+    def _faults(self) -> list[str]:
+        return [f"{s.bad} bad messages on {s.name}, the first {s.fault}" for s in self.survey.streams.values() if s.bad]
+
+    def _camera(self, name: str) -> BagCamera:
+        if name not in self._cameras:
+            stream = self.survey.pictures()[self.chosen.cameras[name]]
+            self._cameras[name] = BagCamera(self.survey.bag, stream, self.options.camera(name))
+        return self._cameras[name]
+
+    def _values(self, topic: str) -> Values:
+        stream = self.survey.streams[topic]
+        assert isinstance(stream, Values)
+        return stream
+
+    def _tracks(self, span: Span | None) -> dict[Key, Track]:
+        chosen, timeouts = self.chosen, self.options.robot.timeouts
+        tracks: dict[Key, Track] = {}
+
+        def add(key: Key, stream: Stream, rows: np.ndarray, stale_s: float | None, continuous: bool) -> None:
+            received, stamped = self.survey.seconds(stream.received)[rows], np.asarray(stream.stamped)[rows]
+            track = Track(stream.name, rows, received, stamped, stale_s, continuous).during(span)
+            if len(track.rows):
+                tracks[key] = track
+            elif stale_s is not None:
+                last = self.survey.seconds(self.survey.end_ns)
+                where = f"from {span[0]:g} to {span[1]:g} s; the bag lasts {last:.1f} s" if span else "that can be used"
+                raise UserError(f"{stream.name} has no message {where}. `fpl inspect` shows more.")
+
+        for camera, topic in chosen.cameras.items():
+            add(
+                ("camera", camera),
+                self.survey.streams[topic],
+                self._camera(camera).usable_rows(),
+                timeouts.camera,
+                True,
+            )
+        for role, source, joints, stale_s in (
+            ("joints", chosen.joint_topic, chosen.joints, timeouts.joints),
+            ("gripper", chosen.gripper_topic, [chosen.gripper.joint] if chosen.gripper else [], timeouts.gripper),
+            ("command", chosen.command_topic, chosen.joints, None),
+            ("grip", chosen.grip_topic, ["data"], None),
+        ):
+            for names, rows in _rows_by_joints(self._values(source), joints).items() if source else ():
+                add((role, names), self._values(source or ""), rows, stale_s, role == "joints")
+        return tracks
+
+    def _unusable(self, tracks: dict[Key, Track]) -> str | None:
+        commands = [track for (role, _), track in tracks.items() if role == "command"]
+        if not commands:
+            return "is silent"
+        stream = self._values(commands[0].topic)
+        if stream.kind == JOINT_TRAJECTORY:
+            ends = (stream.message(row).points[-1].time_from_start for row in commands[0].rows.tolist())
+            if any(stamp_ns(end) > MAX_LOOKAHEAD_S * NANOSECONDS for end in ends):
+                return "holds planned trajectories, not a target for each tick"
+        return None
+
+    def _positions(
+        self, timed: dict[Key, Timed], role: str, joints: Sequence[str], times: np.ndarray
+    ) -> np.ndarray | None:
+        """(steps, joints): each joint's latest value, whichever message brought it."""
+        columns: dict[str, np.ndarray] = {}
+        for (its_role, names), each in timed.items():
+            if its_role == role:
+                rows, steps = np.unique(each.rows_at(times), return_inverse=True)
+                values = np.array([self._row(each.track.topic, row, names) for row in rows.tolist()])
+                columns.update(zip(names, values[steps].T, strict=True))
+        return np.column_stack([columns[name] for name in joints]) if columns else None
+
+    def _row(self, topic: str, row: int, names: Sequence[str]) -> np.ndarray:
+        stream = self._values(topic)
+        try:
+            values = named_positions(*named_values(stream.message(row)), names)
+            if values is None:
+                raise UserError("A joint has no position.")
+        except UserError as error:
+            time = self.survey.seconds(stream.received[row])
+            raise UserError(f"{topic} at {time:.2f} s: {error} Leave that part out with --range.") from None
+        return values
+
+    def _actions(
+        self, timed: dict[Key, Timed], commands: Timed, times: np.ndarray, joints: np.ndarray, gripper: np.ndarray
+    ) -> np.ndarray:
+        targets, grip = self._positions(timed, "command", self.chosen.joints, times), gripper_intent(gripper)
+        assert targets is not None
+        if (told := self._positions(timed, "grip", ["data"], times)) is not None:
+            grip = np.where(_begun(timed["grip", ("data",)], times), told[:, 0].clip(0, 1), grip)
+        # Until its first command, the arm was holding still.
+        return np.column_stack([joint_command(joints, targets) * _begun(commands, times)[:, None], grip])
 
 
-def read_bag(path: Path, info: EpisodeInfo, robot: RobotConfig, cameras: Mapping[str, str]) -> Episode:
-    bag = Bag(path)
-    topics = choose_topics(bag, robot, cameras)
-    streams, bad_frames = _read_streams(bag, topics, robot)
-    if not (shown := [camera for camera in topics.cameras if camera in streams]) and "arm" not in streams:
-        raise UserError(f"{path} has no readable picture or joint state. {' '.join(bad_frames)}")
-    times, steps = _align(path, streams, robot.tick)
-
-    def column(name: str) -> Any:
-        return np.array([streams[name].values[index] for index in steps[name]]) if name in steps else None
-
-    joints, gripper, actions = column("arm"), column("gripper"), None
-    if joints is not None and gripper is not None and "command" in steps:
-        intent = column("grip") if "grip" in steps else gripper_intent(gripper)
-        actions = np.column_stack([joint_command(joints, column("command")), intent])
-    flags = [*bad_frames, *(f"{name} ends early; what came before was read" for name in bag.cut)]
-    facts = {
-        "joint_names": () if joints is None else topics.joint_names,
-        "action_space": None if actions is None else DROID,
-        "flags": tuple(flags),
-    }
-    frames = {camera: [streams[camera].values[index] for index in steps[camera]] for camera in shown}
-    return Episode(info.model_copy(update=facts), times, frames, joints, None if joints is None else gripper, actions)
+def _begun(timed: Timed, times: np.ndarray) -> np.ndarray:
+    return times >= timed.times[0] - SAME_TIME
 
 
-def _read_streams(bag: Bag, topics: Topics, robot: RobotConfig) -> tuple[dict[str, _Stream], list[str]]:
-    """Streams by camera name, or as arm, gripper, command and grip; and a line on each camera's bad frames."""
-    streams: dict[str, _Stream] = defaultdict(_Stream)
-    bad: Counter[str] = Counter()
-    first_fault: dict[str, str] = {}
-
-    def keep(name: str, record: Record, value: Any) -> None:
-        if value is not None:
-            streams[name].stamps.append(record.time_ns)
-            streams[name].values.append(value)
-
-    for record in bag:
-        if record.type in (IMAGE, COMPRESSED_IMAGE):
-            for camera in (name for name, topic in topics.cameras.items() if topic == record.topic):
-                settings = robot.cameras.get(camera, next(iter(robot.cameras.values())))
-                try:
-                    picture = decode_image(record.decode(), settings.lens)
-                    keep(camera, record, encode_jpeg(picture, settings.longest_side))
-                except UserError as error:
-                    bad[record.topic] += 1
-                    first_fault.setdefault(record.topic, str(error))
-        elif record.type == JOINT_STATE and record.topic in (topics.arm, topics.gripper):
-            message = record.decode()
-            if record.topic == topics.arm:
-                keep("arm", record, named_positions(message.name, message.position, topics.joint_names))
-            finger = named_positions(message.name, message.position, [topics.gripper_joint])
-            if record.topic == topics.gripper and finger is not None:
-                keep("gripper", record, robot.gripper.closure(finger[0]))
-        elif record.type == JOINT_TRAJECTORY and record.topic == topics.command:
-            if (message := record.decode()).points:
-                target = named_positions(message.joint_names, message.points[0].positions, topics.joint_names)
-                keep("command", record, target)
-        elif record.topic == topics.grip:
-            keep("grip", record, float(np.clip(record.decode().data, 0, 1)))
-    return dict(streams), [f"{count} bad frames on {topic}: {first_fault[topic]}." for topic, count in bad.items()]
-
-
-def _align(path: Path, streams: Mapping[str, _Stream], tick: float) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Step times, and for each stream which of its values is in force at each step."""
-    sensors = [name for name in streams if name not in ("command", "grip")]
-    start = max(min(streams[name].stamps) for name in sensors)
-    seconds = {name: (np.array(stream.stamps) - start) / NANOSECONDS for name, stream in streams.items()}
-    end = max(seconds[name].max() for name in sensors)
-    if end > MAX_DURATION_S:
-        raise UserError(f"{path} spans {end:.0f} s, above the limit of {MAX_DURATION_S:.0f} s for an episode.")
-    times = np.arange(0, end + SAME_TIME, tick)
-    if "command" in seconds:
-        commanded = np.unique(seconds["command"].clip(0, end))
-        # Commands at the robot's own rate are the steps: a grid beside them would skip and repeat some.
-        on_the_tick = len(commanded) > 1 and (abs(np.diff(commanded) / tick - 1) < 0.5).all()
-        times = commanded if on_the_tick else times[times >= commanded[0] - tick]
-    steps = {}
-    for name, stamps in seconds.items():
-        order = np.argsort(stamps, kind="stable")
-        steps[name] = order[latest_at(stamps[order], times)]
-        if name in sensors and (gap := (times - stamps[steps[name]]).max()) > MAX_GAP_S:
-            raise UserError(f"{path}: the {name} stream is silent for {gap:.1f} s (limit {MAX_GAP_S:.0f} s).")
-    return times - times[0], steps
+def _rows_by_joints(stream: Values, joints: Sequence[str]) -> dict[tuple[str, ...], np.ndarray]:
+    """Joints that always come together, and the rows that hold them."""
+    together = defaultdict(list)
+    for joint in joints:
+        together[tuple(number for names, number in stream.joint_lists.items() if joint in names)].append(joint)
+    return {tuple(names): np.flatnonzero(np.isin(stream.lists, numbers)) for numbers, names in together.items()}

@@ -1,62 +1,30 @@
-"""Telling what kind of recording a path is, and bringing it into a project."""
+"""Bringing recordings into a project, or reading one where it lies."""
 
-import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
-from fpl_core.bags.episode_bag import read_episode
-from fpl_core.bags.storage import storage_files
-from fpl_core.documents import read_json
 from fpl_core.episode import Episode, EpisodeInfo
 from fpl_core.errors import UserError
+from fpl_core.progress import note, track
 from fpl_core.project import Project
-from fpl_core.readers.bag import read_bag
-from fpl_core.readers.video import VIDEO_SUFFIXES, read_video
-from fpl_core.store.episodes import INFO_FILE
-from fpl_core.store.models import file_hash
+from fpl_core.readers.finding import KINDS, find_recordings, is_labels, one_recording, open_sources
+from fpl_core.readers.source import ImportOptions, Source, Span, reading
 
-
-@dataclass(frozen=True, slots=True)
-class ImportOptions:
-    task: str | None = None
-    robot: str = "droid"
-    """Whose topic and joint names to look for first."""
-    cameras: Mapping[str, str] = field(default_factory=dict)
-    """A topic per camera name, where the bag leaves a doubt."""
-
-
-def _is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES and path.is_file()
-
-
-def find_recordings(path: Path) -> Iterator[Path]:
-    """`path` itself, or the bags and videos at any depth in it."""
-    if not path.exists():
-        raise UserError(f"{path} does not exist.")
-    files = storage_files(path)
-    # The parts of one bag are NAME_0, NAME_1 and so on; files with other names are separate recordings.
-    is_one_bag = len({re.sub(r"_\d+$", "", file.stem) for file in files}) == 1
-    if not path.is_dir() or (is_one_bag and (len(files) > 1 or (path / "metadata.yaml").exists())):
-        yield path
-        return
-    for child in sorted(path.iterdir()):
-        if child.is_dir() and not child.is_symlink() and not child.name.startswith("."):
-            yield from find_recordings(child)
-        elif child in files or _is_video(child):
-            yield child
-
-
-def _files(path: Path) -> list[Path]:
-    if files := [path] if _is_video(path) else storage_files(path):
-        return files
-    raise UserError(f"{path} is neither a ROS 2 bag (.mcap, .db3) nor a video ({', '.join(VIDEO_SUFFIXES)}).")
+if TYPE_CHECKING:
+    from fpl_core.readers.fpl_release import ReleaseSource
 
 
 def read_recording(path: Path, project: Project, options: ImportOptions | None = None) -> Episode:
-    if (path / INFO_FILE).exists():
-        return read_episode(path, read_json(EpisodeInfo, path / INFO_FILE))
-    return _read(path, project, options or ImportOptions(), file_hash(*_files(path)))
+    """A recording of one episode. A bag's frames are decoded only when they are looked at."""
+    path = one_recording(path)
+    options = options or ImportOptions(robot=project.robot("droid"))
+    with reading(path):
+        source, *others = open_sources(path, options)
+        if others:
+            raise UserError(f"{path} holds {len(others) + 1} episodes. Bring them in with `fpl import` first.")
+        return source.preview(source.info(project.settings.task, next(iter(options.spans), None)))
 
 
 def find_episode(project: Project, name: str) -> Episode:
@@ -65,38 +33,104 @@ def find_episode(project: Project, name: str) -> Episode:
         return project.episodes.load(name)
     if not name or not Path(name).expanduser().exists():
         raise UserError(f'"{name}" is neither an episode (`fpl episodes` lists them) nor a file or folder.')
-    return read_recording(Path(name).expanduser(), project)
+    episode = read_recording(Path(name).expanduser(), project)
+    for flag in episode.info.flags:
+        note(f"{name}: {flag}")
+    return episode
 
 
-def _read(path: Path, project: Project, options: ImportOptions, content: str) -> Episode:
-    name = path.resolve().name if path.is_dir() else path.stem
-    info = EpisodeInfo(
-        id="-".join([*re.findall(r"[A-Za-z0-9_]+", name[:60]), content[:10]]),
-        recording=content,
-        origin=path.resolve().name,
-        task=project.settings.task if options.task is None else options.task,
-        source="video" if _is_video(path) else "bag",
-    )
-    if _is_video(path):
-        return read_video(path, info)
-    return read_bag(path, info, project.robot(options.robot), options.cameras)
+@dataclass(frozen=True, slots=True)
+class Imported:
+    path: Path
+    info: EpisodeInfo
+    new: bool
 
 
 class Importer:
-    """Adds recordings to a project, each once, whatever it is called."""
+    """Adds recordings to a project, each once, whatever it is called. What cannot come in is listed in `faults`."""
 
     def __init__(self, project: Project, options: ImportOptions) -> None:
         self._project, self._options = project, options
-        self._known = {info.recording: info for info in project.episodes.infos()}
+        self._known: dict[tuple[str, Span | None], list[EpisodeInfo]] = {}
+        for info in project.episodes.infos():
+            self._known.setdefault((info.recording, info.span), []).append(info)
+        self._rollouts: list[tuple[ReleaseSource, str]] = []
+        self.faults: dict[str, None] = {}
+        self.new_judgements = 0
 
-    def add(self, path: Path) -> tuple[EpisodeInfo, bool]:
-        """The episode, and whether it is new."""
-        native = (path / INFO_FILE).exists()
-        content = read_json(EpisodeInfo, path / INFO_FILE).recording if native else file_hash(*_files(path))
-        if content in self._known:
-            return self._known[content], False
-        project = self._project
-        episode = read_recording(path, project) if native else _read(path, project, self._options, content)
-        project.episodes.add(episode)
-        self._known[content] = episode.info
-        return episode.info, True
+    def add(self, paths: Sequence[Path]) -> list[Imported]:
+        found = [recording for path in paths for recording in self._find(path)]
+        recordings = [path for path in found if not is_labels(path)]
+        imported = [each for path in track(recordings, "Importing") for each in self._add_recording(path)]
+        if labels := [path for path in found if is_labels(path)]:
+            self._add_judgements(labels)
+        return imported
+
+    def _fault(self, error: UserError) -> None:
+        if str(error) not in self.faults:  # A dataset's episodes may all fail in the same way.
+            self.faults[str(error)] = None
+            note(" ".join(str(error).splitlines()))
+
+    def _find(self, path: Path) -> list[Path]:
+        try:
+            with reading(path):
+                if found := list(find_recordings(path)):
+                    return found
+            raise UserError(f"{path} does not hold {KINDS}.")
+        except UserError as error:
+            self._fault(error)
+            return []
+
+    def _add_recording(self, path: Path) -> Iterator[Imported]:
+        try:
+            with reading(path):
+                sources = open_sources(path, self._options)[::-1]
+        except UserError as error:
+            self._fault(error)
+            return
+        spans: Sequence[Span | None] = self._options.spans
+        while sources:
+            source = sources.pop()  # Each lets go of its rows before the next is read.
+            for span in spans or [None]:
+                try:
+                    yield self._add_part(source, span)
+                except UserError as error:
+                    self._fault(error)
+
+    def _add_part(self, source: Source, span: Span | None) -> Imported:
+        with reading(source.path):
+            info = source.info(self._project.settings.task, span)
+            same = self._known.setdefault((info.recording, info.span), [])
+            # What was saved of a cut recording shares its identity with the whole of it.
+            whole = info.steps and info.id not in self._project.episodes
+            known = next((other for other in same if not whole or other.steps == info.steps), None)
+            episode = None if known else source.read(info)
+        if episode:
+            self._project.episodes.add(episode)
+            same.append(info := episode.info)
+        if source.kind == "fpl":
+            self._rollouts.append((cast("ReleaseSource", source), (known or info).id))
+        return Imported(source.path, known or info, not known)
+
+    def _add_judgements(self, files: Sequence[Path]) -> None:
+        from fpl_core.readers.fpl_labels import Labels
+
+        labels, fresh = Labels(), {}
+        for rollout in self._rollouts:
+            labels.meet(*rollout)
+        for file in files:
+            try:
+                with reading(file):
+                    if self._options.spans:
+                        raise UserError("its answers are about whole rollouts. Import it without --range.")
+                    for judgement in labels.judgements(file):
+                        if isinstance(judgement, UserError):
+                            self._fault(judgement)
+                        else:
+                            fresh[judgement.id] = judgement
+            except UserError as error:
+                self._fault(error)
+        for judgement in self._project.judgements.all():
+            fresh.pop(judgement.id, None)
+        self._project.judgements.add(fresh.values())
+        self.new_judgements += len(fresh)

@@ -1,103 +1,212 @@
-"""Finding the cameras, the arm and the gripper among a bag's topics."""
+"""Finding the cameras, the arm, the gripper and the commands among a bag's topics."""
 
+import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from fpl_core.bags.messages import COMPRESSED_IMAGE, IMAGE, JOINT_STATE, JOINT_TRAJECTORY
-from fpl_core.bags.storage import Bag
+from fpl_core.actions import ARM_JOINTS
+from fpl_core.bags.messages import JOINT_STATE, JOINT_TRAJECTORY
+from fpl_core.bags.records import ENCODINGS, PICTURES, unreadable
 from fpl_core.errors import UserError, choices
-from fpl_core.image_messages import is_depth
-from fpl_core.robot import RobotConfig
+from fpl_core.readers.cameras import chosen_cameras, guess_cameras, named, only
+from fpl_core.readers.source import ImportOptions
+from fpl_core.readers.survey import NUMBERS, Survey, Values
+from fpl_core.robot import SHIPPED_ROBOTS, Gripper, load_robot
 
-_RESERVED = ("arm", "gripper", "command", "grip")
-_SAMPLED_MESSAGES = 200
-"""Per joint topic. The arm and the gripper may take turns on one."""
+_NOT_MEASURED = re.compile("command|cmd|target|desired|goal|action|leader|gello|torque|external", re.IGNORECASE)
+_FINGER = re.compile("finger|gripper|knuckle|jaw", re.IGNORECASE)
+_LAST_NUMBER = re.compile(r"(.*?)(\d{1,3})(\D*)")
 
 
 @dataclass(frozen=True, slots=True)
 class Topics:
     cameras: Mapping[str, str]
-    arm: str | None
-    joint_names: tuple[str, ...]
-    gripper: str | None
-    gripper_joint: str
-    command: str | None
-    grip: str | None
+    joint_topic: str | None
+    joints: tuple[str, ...]
+    is_arm: bool
+    """Whether `joints` are a seven-joint arm in order. Any others are kept as named state."""
+    gripper_topic: str | None
+    gripper: Gripper | None
+    command_topic: str | None
+    grip_topic: str | None
+    """Where the gripper was told to close."""
+    flags: tuple[str, ...]
 
 
-def choose_topics(bag: Bag, robot: RobotConfig, cameras: Mapping[str, str]) -> Topics:
-    """The robot config's names come first, in any namespace; otherwise whatever is the only candidate."""
-    by_type: dict[str, list[str]] = defaultdict(list)
-    joints: dict[str, set[str]] = defaultdict(set)
-    counts: Counter[str] = Counter()
-    for record in bag:
-        counts[record.topic] += 1
-        if record.type == JOINT_STATE and counts[record.topic] <= _SAMPLED_MESSAGES:
-            joints[record.topic].update(record.decode().name)
-        elif counts[record.topic] == 1 and record.type in (IMAGE, COMPRESSED_IMAGE):
-            if not is_depth(record.decode()):
-                by_type[IMAGE].append(record.topic)
-        elif counts[record.topic] == 1:
-            by_type[record.type].append(record.topic)
+def choose_topics(survey: Survey, options: ImportOptions) -> Topics:
+    """The user's choices come first, then the robot config's names in any namespace, then the only candidate."""
+    cameras = _cameras(survey, options)
+    states = {name: stream for name, stream in survey.values(JOINT_STATE).items() if stream.joints}
+    measured = {name: stream for name, stream in states.items() if not _NOT_MEASURED.search(name)}
+    if options.joint_topic:
+        topic = _must_find("--joint-topic", options.joint_topic, states)
+        joint_topic, joints, is_arm = _joints({topic: states[topic]}, options)
+    else:
+        joint_topic, joints, is_arm = _joints(measured, options)
+    if not cameras and not joint_topic:
+        raise UserError(_nothing_to_read(survey))
+    gripper_topic = gripper = command_topic = None
+    foreign = [s for s in survey.streams.values() if s.count and s.topic.encoding not in ENCODINGS]
+    flags = [unreadable(s.name, s.topic.encoding) for s in foreign if s.kind in (*PICTURES, JOINT_STATE)]
+    if is_arm and joint_topic:
+        gripper_topic, gripper = _gripper(states if options.gripper_topic else measured, joints, options)
+        command_topic = _command(survey, joints, options)
+        fingers = [joint for stream in measured.values() for joint in stream.joints if _FINGER.search(joint)]
+        if not gripper and (fingers or command_topic):
+            flags.append(
+                f"no known gripper among {', '.join(dict.fromkeys(fingers)) or 'the joints'}, and so no actions; "
+                "name it with --gripper JOINT=OPEN:CLOSED"
+            )
+            command_topic = None
+    grip_topic = named(options.robot.gripper.teleop_topic, survey.values(*NUMBERS)) if command_topic else None
+    return Topics(cameras, joint_topic, joints, is_arm, gripper_topic, gripper, command_topic, grip_topic, tuple(flags))
 
-    arms = {topic: names for topic in joints if (names := _arm_joints(joints[topic], robot))}
-    arm = _named(robot.arm.state_topic, arms) or max(arms, key=counts.__getitem__, default=None)
-    grippers = [topic for topic in joints if robot.gripper.joint in joints[topic]]
-    chosen = _cameras(by_type[IMAGE], robot, cameras)
-    if not chosen and not arm:
-        found = ", ".join(sorted(counts)[:8]) or "no messages"
-        raise UserError(f"{bag.path} has no colour camera and no seven-joint arm. It has: {found}.")
-    return Topics(
-        cameras=chosen,
-        arm=arm,
-        joint_names=arms[arm] if arm else (),
-        gripper=_named(robot.gripper.state_topic, grippers) or max(grippers, key=counts.__getitem__, default=None),
-        gripper_joint=robot.gripper.joint,
-        command=_named(robot.arm.command_topic, by_type[JOINT_TRAJECTORY]) or _only(by_type[JOINT_TRAJECTORY]),
-        grip=_named(robot.gripper.teleop_topic, by_type["std_msgs/msg/Float64"]),
+
+def _nothing_to_read(survey: Survey) -> str:
+    streams = [stream for stream in survey.streams.values() if stream.count]
+    if foreign := next((stream for stream in streams if stream.topic.encoding not in ENCODINGS), None):
+        return unreadable(foreign.name, foreign.topic.encoding)
+    if broken := next((stream for stream in streams if stream.bad), None):
+        return f"no message on {broken.name} can be read: {broken.fault}."
+    if not (found := ", ".join(sorted(stream.name for stream in streams)[:8])):
+        return "it holds no messages. Check the recorder's topic names and QoS."
+    return f"there is no colour camera and no joint state, only {found}. `fpl inspect` shows more."
+
+
+def _must_find(option: str, name: str, topics: Collection[str]) -> str:
+    if not (topic := named(name, topics)):
+        raise UserError(f"{option} {name} is not a topic with those joints. " + choices(name, topics))
+    return topic
+
+
+def _several(what: str, candidates: Collection[str], option: str) -> UserError:
+    return UserError(
+        f"Several {what} could be meant: {', '.join(sorted(candidates))}. Choose with `fpl import {option}`."
     )
 
 
-def _only(candidates: Collection[str]) -> str | None:
-    return next(iter(candidates)) if len(candidates) == 1 else None
-
-
-def _named(name: str, topics: Collection[str]) -> str | None:
-    """The topic called `name`, with or without a leading slash, a namespace or `/compressed`."""
-    patterns = (f"/?{re.escape(name.strip('/'))}", f"(.*/)?{re.escape(name.strip('/'))}(/compressed)?")
-    matches = (_only([topic for topic in topics if re.fullmatch(pattern, topic)]) for pattern in patterns)
-    return next(filter(None, matches), None)
-
-
-def _arm_joints(names: set[str], robot: RobotConfig) -> tuple[str, ...]:
-    if names >= set(robot.arm.joints):
-        return robot.arm.joints
-    prefixes = [name[:-1] for name in names if name.endswith("joint7")]
-    arms = [tuple(f"{prefix}{number}" for number in range(1, 8)) for prefix in prefixes]
-    return arms[0] if len(arms) == 1 and names >= set(arms[0]) else ()
-
-
-def _cameras(topics: list[str], robot: RobotConfig, wanted: Mapping[str, str]) -> dict[str, str]:
-    chosen = {}
-    for camera, name in wanted.items():
-        if not re.fullmatch(r"[a-z][a-z0-9_]*", camera) or camera in _RESERVED:
-            raise UserError(f'"{camera}" cannot name a camera. Use a lower-case word such as exterior or wrist.')
-        if not (topic := _named(name, topics)):
-            raise UserError(f"There is no colour camera on {name}. " + choices(name, topics))
-        chosen[camera] = topic
-    if chosen:
+def _cameras(survey: Survey, options: ImportOptions) -> dict[str, str]:
+    streams = [stream for stream in survey.pictures().values() if stream.received and not stream.depth]
+    streams.sort(key=lambda stream: -len(stream.received))
+    names = [stream.name for stream in streams]
+    if options.cameras:
+        return chosen_cameras(names, options.cameras)
+    chosen = {name: topic for name, camera in options.robot.cameras.items() if (topic := named(camera.topic, names))}
+    if len(chosen) == len(options.robot.cameras):
         return chosen
-    chosen = {name: topic for name, camera in robot.cameras.items() if (topic := _named(camera.topic, topics))}
-    if len(chosen) == len(robot.cameras):
-        return chosen
-    views = [topic for topic in topics if topic.removesuffix("/compressed") not in set(topics) - {topic}]
-    wrists = [topic for topic in views if re.search("wrist|hand|zedm|zed_mini", topic, re.IGNORECASE)]
-    sides = {"exterior": [topic for topic in views if topic not in wrists], "wrist": wrists}
-    if any(len(candidates) > 1 for candidates in sides.values()):
-        raise UserError(
-            f"Several cameras could be meant: {', '.join(views)}. "
-            "Choose with --camera exterior=TOPIC and --camera wrist=TOPIC."
-        )
-    return {camera: candidates[0] for camera, candidates in sides.items() if candidates}
+    # Beside videos, a single picture is no camera; beside a colour camera, a grey one is for infrared or tracking.
+    streams = [stream for stream in streams if not re.search("depth|disparity", stream.name.rpartition("camera")[2])]
+    streams = [stream for stream in streams if stream.count > 1] or streams
+    ranks = dict.fromkeys(chosen.values(), 0) | {s.name: 1 + s.grey for s in streams if s.name not in chosen.values()}
+    guessed = guess_cameras(ranks, ranks.__getitem__)
+    return {camera: topic for camera, topic in guessed.items() if topic not in chosen.values()} | chosen
+
+
+def _joints(streams: Mapping[str, Values], options: ImportOptions) -> tuple[str | None, tuple[str, ...], bool]:
+    if options.joints and "," in options.joints:
+        wanted = tuple(dict.fromkeys(name.strip() for name in options.joints.split(",")))
+        found = {topic: [wanted] for topic, stream in streams.items() if set(wanted) <= set(stream.joints)}
+    else:
+        found = {topic: arms for topic, stream in streams.items() if (arms := _arms(stream.joints, options))}
+    is_arm = bool(found)
+    if not found:
+        others = {topic: _starting(stream.joints, options.joints) for topic, stream in streams.items()}
+        found = {topic: [tuple(sorted(names))] for topic, names in others.items() if names}
+        found = {topic: found[topic] for topic in found if not all(map(_FINGER.search, found[topic][0]))} or found
+    if not found and options.joints:
+        seen = "; ".join(f"{topic} has {', '.join(stream.joints[:12])}" for topic, stream in streams.items())
+        raise UserError(f"--joints {options.joints} matches nothing: {seen or 'there are no joint states'}.")
+    if not found:
+        return None, (), False
+    if is_arm and len(every := {arm for each in found.values() for arm in each}) > 1:
+        raise _several("arms", [f"{arm[0]} to {arm[-1]}" for arm in every], "--joints PREFIX")
+    topic = _drivers_own(options.robot.arm.state_topic, found)
+    if not topic:
+        raise _several("joint topics", found, "--joint-topic TOPIC")
+    return topic, found[topic][0], is_arm and len(found[topic][0]) == ARM_JOINTS
+
+
+def _drivers_own(configured: str, topics: Collection[str]) -> str | None:
+    """A bare `joint_states` beside another topic is a merged copy, which goes on when the driver is gone."""
+    own = [topic for topic in topics if topic.strip("/") != "joint_states"]
+    return named(configured, topics) or only(topics) or only(own)
+
+
+def _starting(names: list[str], prefix: str | None) -> list[str]:
+    return [name for name in names if name.startswith(prefix or "")]
+
+
+def _arms(names: list[str], options: ImportOptions) -> list[tuple[str, ...]]:
+    """Each family of exactly seven joints that differ only in a running number."""
+    names = _starting(names, options.joints)
+    if set(options.robot.arm.joints) <= set(names):
+        return [options.robot.arm.joints]
+    families: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
+    for name in names:
+        if not _FINGER.search(name) and (match := _LAST_NUMBER.fullmatch(name[-200:])):
+            families[match[1], match[3]][int(match[2])] = name
+    runs = ([*range(first, first + ARM_JOINTS)] for first in (0, 1))
+    return [tuple(family[n] for n in run) for run in runs for family in families.values() if sorted(family) == run]
+
+
+def _gripper(
+    streams: Mapping[str, Values], arm: tuple[str, ...], options: ImportOptions
+) -> tuple[str | None, Gripper | None]:
+    if options.gripper_topic:
+        topic = _must_find("--gripper-topic", options.gripper_topic, streams)
+        streams = {topic: streams[topic]}
+    joints = list(dict.fromkeys(joint for stream in streams.values() for joint in stream.joints))
+    known = [options.robot.gripper, *(load_robot(name).gripper for name in SHIPPED_ROBOTS)]
+    if options.gripper:
+        gripper = _stated_gripper(options.gripper, joints, known)
+    else:
+        found = {joint: model for joint in joints if (model := _known_gripper(joint, known))}
+        prefix = re.sub(r"(joint)?_?\d+$", "", arm[0])
+        joint = options.robot.gripper.joint if options.robot.gripper.joint in found else only(found)
+        if not found:
+            return None, None
+        if not (joint := joint or only(_starting(list(found), prefix))):
+            raise _several("grippers", found, "--gripper JOINT")
+        gripper = found[joint]
+    holding = [topic for topic, stream in streams.items() if gripper.joint in stream.joints]
+    # A topic that merges the arm and the gripper may never get real finger values.
+    holding = [topic for topic in holding if arm[0] not in streams[topic].joints] or holding
+    if not (topic := _drivers_own(gripper.state_topic, holding) or named(options.joint_topic or "", holding) or ""):
+        raise _several("gripper topics", holding, "--gripper-topic TOPIC")
+    return topic, gripper
+
+
+def _known_gripper(joint: str, known: list[Gripper]) -> Gripper | None:
+    """A shipped or configured gripper under any prefix."""
+    model = next((gripper for gripper in known if joint.endswith(gripper.joint.removeprefix("fr3_"))), None)
+    return model.model_copy(update={"joint": joint}) if model else None
+
+
+def _stated_gripper(text: str, joints: list[str], known: list[Gripper]) -> Gripper:
+    joint, _, travel = text.partition("=")
+    if joint not in joints:
+        raise UserError(f'There is no joint "{joint}". ' + choices(joint, joints))
+    if not travel and (gripper := _known_gripper(joint, known)):
+        return gripper
+    try:
+        opened, closed = map(float, travel.split(":"))
+    except ValueError:
+        opened = closed = 0.0
+    if opened == closed or not math.isfinite(opened - closed):
+        raise UserError(f"--gripper needs the joint's open and closed positions, as in {joint}=0.04:0.")
+    return known[0].model_copy(update={"joint": joint, "open": opened, "closed": closed})
+
+
+def _command(survey: Survey, arm: tuple[str, ...], options: ImportOptions) -> str | None:
+    def for_the_arm(*kinds: str) -> list[str]:
+        return [topic for topic, stream in survey.values(*kinds).items() if set(arm) <= set(stream.joints)]
+
+    either, trajectories = for_the_arm(JOINT_TRAJECTORY, JOINT_STATE), for_the_arm(JOINT_TRAJECTORY)
+    if options.command_topic:
+        return _must_find("--command-topic", options.command_topic, either)
+    configured = named(options.robot.arm.command_topic, either) or named(options.robot.arm.teleop_topic or "", either)
+    if not configured and len(trajectories) > 1:
+        raise _several("command topics", trajectories, "--command-topic TOPIC")
+    return configured or only(trajectories)
