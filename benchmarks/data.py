@@ -39,7 +39,8 @@ PEAK_OF = (
 def scenes(rng: np.random.Generator, size: tuple[int, int]) -> list[Image.Image]:
     """Smooth shapes under sensor noise, which compress about as a real camera's pictures do."""
     shapes = (Image.fromarray(rng.integers(20, 235, (18, 32, 3), np.uint8)).resize(size) for _ in range(5))
-    return [Image.fromarray((shape + rng.normal(0, 3, (*size[::-1], 3))).clip(0, 255).astype("u1")) for shape in shapes]
+    noisy = (np.asarray(shape) + rng.normal(0, 3, (*size[::-1], 3)) for shape in shapes)
+    return [Image.fromarray(pixels.clip(0, 255).astype(np.uint8)) for pixels in noisy]
 
 
 def write_bag(path: Path, seconds: int, pictures: list[Image.Image], raw: bool = False) -> Path:

@@ -9,7 +9,19 @@ from PIL import Image
 from fpl_core.errors import UserError
 from fpl_core.project import Project
 from fpl_core.readers.recording import find_episode
-from tests.data.making import RED, bring_in, camera, film, run, seen, shown_times, ticks, write_mcap, write_video
+from tests.data.making import (
+    RED,
+    bring_in,
+    camera,
+    film,
+    run,
+    seen,
+    shown_times,
+    ticks,
+    write_mcap,
+    write_rosbag2,
+    write_video,
+)
 from tests.support import make_episode
 
 STEPS = 16
@@ -165,6 +177,11 @@ def test_one_bad_file_among_many_is_reported_and_a_renamed_copy_adds_nothing(pro
     ]
     with pytest.raises(UserError, match="holds 7 recordings"):
         find_episode(project, str(folder))
+
+
+def test_a_video_made_from_a_bag_and_kept_in_its_folder_is_no_second_episode(project, tmp_path):
+    write_video(write_rosbag2(tmp_path / "bags/run", camera()) / "preview.mp4", film(TIMES))
+    assert [episode.info.source for episode in bring_in(project, tmp_path / "bags")[0]] == ["bag"]
 
 
 def test_another_projects_episode_comes_in_exactly_even_as_a_bare_storage_file(project, tmp_path):

@@ -67,7 +67,7 @@ class Record(NamedTuple):
         """In ns, for a valid message that starts with a header. Both binary encodings put it in bytes 4 to 12."""
         if self.encoding == "json":
             return stamp_ns(self.decode().timestamp)
-        seconds, nanoseconds = _STAMPS[self.encoding == "ros1" or self.data[1]].unpack_from(self.data, 4)
+        seconds, nanoseconds = _STAMPS[self.encoding == "ros1" or self.data[1] & 1].unpack_from(self.data, 4)
         return seconds * 10**9 + nanoseconds
 
 

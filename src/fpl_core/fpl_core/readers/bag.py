@@ -70,6 +70,14 @@ class BagSource(Source):
         flags = [*self._faults(), *(flag for flag in episode.info.flags if " bad messages on " not in flag)]
         return replace(episode, info=episode.info.model_copy(update={"flags": tuple(flags)}))
 
+    def outline(self, info: EpisodeInfo) -> EpisodeInfo:
+        """What `read` would give, with no picture decoded. Packets before a key frame are counted as frames."""
+        self._cameras = {name: self._new_camera(name) for name in self.chosen.cameras}
+        try:
+            return self.preview(info).info
+        finally:
+            self._cameras = {}
+
     def preview(self, info: EpisodeInfo) -> Episode:
         chosen, flags = self.chosen, [*self.damage(), *self.chosen.flags]
         tracks = self._tracks(info.span)
@@ -103,10 +111,13 @@ class BagSource(Source):
     def _faults(self) -> list[str]:
         return [f"{s.bad} bad messages on {s.name}, the first {s.fault}" for s in self.survey.streams.values() if s.bad]
 
+    def _new_camera(self, name: str) -> BagCamera:
+        return BagCamera(self.survey.bag, self.survey.pictures()[self.chosen.cameras[name]], self.options.camera(name))
+
     def _camera(self, name: str) -> BagCamera:
         if name not in self._cameras:
-            stream = self.survey.pictures()[self.chosen.cameras[name]]
-            self._cameras[name] = BagCamera(self.survey.bag, stream, self.options.camera(name))
+            self._cameras[name] = self._new_camera(name)
+            self._cameras[name].decode_video()
         return self._cameras[name]
 
     def _values(self, topic: str) -> Values:

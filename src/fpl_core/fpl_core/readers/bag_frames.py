@@ -25,8 +25,6 @@ class BagCamera:
         self._bag, self._stream, self._settings = bag, stream, settings
         self._received = np.asarray(stream.received)
         self._spool, self._slots = Spool(), np.full(len(stream.received), _UNREAD)
-        if stream.codec:
-            self._decode_video()
 
     def usable_rows(self) -> np.ndarray:
         return np.flatnonzero(self._slots != _BAD)
@@ -57,8 +55,10 @@ class BagCamera:
                 self._slots[row] = _BAD
                 self._stream.reject(record.time_ns, error)
 
-    def _decode_video(self) -> None:
-        """A packet needs those before it, so all are decoded at once."""
+    def decode_video(self) -> None:
+        """If the messages are a video's packets, each needs those before it, so all are decoded at once."""
+        if not self._stream.codec:
+            return
         shrink = Shrinker(self._settings)
         decoded = [(frame.pts or 0, self._spool.add(shrink(frame))) for frame in video_frames(self._bag, self._stream)]
         # Frames come out in the order of showing, which with B-frames is not that of their packets.

@@ -1,5 +1,6 @@
 """Finding recordings under a path, and telling which kind each is."""
 
+import os
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -33,7 +34,7 @@ def find_recordings(path: Path, depth: int = 0) -> Iterator[Path]:
         raise UserError(f"{path} is more than {MAX_DEPTH} folders deep. Name a folder nearer to the recordings.")
     if path.name in (METADATA_FILE, INFO_FILE, TRAJECTORY_FILE):
         yield path.parent
-    elif not path.is_dir() or (path / _LEROBOT_INFO).exists() or (path / TRAJECTORY_FILE).exists():
+    elif not os.access(path, os.R_OK | os.X_OK) or not path.is_dir() or _is_whole(path):
         yield path
     else:
         files = storage_files(path)
@@ -45,6 +46,13 @@ def find_recordings(path: Path, depth: int = 0) -> Iterator[Path]:
                 yield from find_recordings(child, depth + 1)
             elif child.is_file() and _is_wanted(child):
                 yield child
+
+
+def _is_whole(folder: Path) -> bool:
+    """Whether all that the folder holds belongs to one recording, such as a video made from a bag."""
+    if (folder / METADATA_FILE).exists():
+        return len(set(map(bag_name, storage_files(folder)))) == 1
+    return (folder / _LEROBOT_INFO).exists() or (folder / TRAJECTORY_FILE).exists()
 
 
 def _leads_back(folder: Path) -> bool:
@@ -64,9 +72,7 @@ def _is_one_bag(folder: Path, files: list[Path]) -> bool:
     if len(names) != 1:
         return False
     is_rosbag2 = ".bag" not in files[0].suffixes
-    if (folder / METADATA_FILE).exists() or (is_rosbag2 and folder.resolve().name in names):
-        return True
-    return any(_follows(*pair) for pair in pairwise(files))
+    return (is_rosbag2 and folder.resolve().name in names) or any(_follows(*pair) for pair in pairwise(files))
 
 
 def _follows(earlier: Path, later: Path) -> bool:

@@ -40,9 +40,10 @@ def _bag_facts(source: BagSource) -> Facts:
 
 def _outlook(source: BagSource) -> Facts:
     try:
-        info = source.preview(source.info("")).info
+        with reading(source.path):
+            info = source.outline(source.info(""))
     except UserError as error:
-        return {"refused": str(error)}
+        return {"refused": str(error).removeprefix(f"{source.path}: ")}
     return info.model_dump(
         mode="json",
         include={"steps", "duration_s", "cameras", "joint_names", "state_names", "action_space", "clock", "flags"},
