@@ -156,6 +156,17 @@ def test_a_video_is_thinned_to_the_robots_rate_and_cut_by_ranges(project, tmp_pa
     np.testing.assert_allclose(shown_times(part.frames["exterior"]), 1.5 + part.times, atol=0.1)
 
 
+def test_a_video_that_cannot_be_decoded_says_so_on_import_and_a_cut_one_is_flagged(project, tmp_path):
+    data = write_video(tmp_path / "whole.mp4", film(ticks(8, 15)), movflags="faststart").read_bytes()
+    (tmp_path / "odd.mp4").write_bytes(data.replace(b"avc1", b"zzzz").replace(b"avcC", b"zzzz"))
+    (tmp_path / "cut.mp4").write_bytes(data[: (data.index(b"mdat") + 2 * len(data)) // 3])
+    (episode,), (fault,) = bring_in(project, tmp_path / "odd.mp4", tmp_path / "cut.mp4")
+
+    assert "needs a decoder that this FFmpeg lacks" in fault
+    assert (1 < episode.info.duration_s < 6, len(episode.info.flags)) == (True, 1)
+    np.testing.assert_allclose(shown_times(episode.frames["exterior"]), episode.times, atol=0.1)
+
+
 def test_one_bad_file_among_many_is_reported_and_a_renamed_copy_adds_nothing(project, tmp_path, capsys):
     folder = tmp_path / "week"
     shutil.copy(write_mcap(folder / "good.mcap", camera()), folder / "the same.mcap")

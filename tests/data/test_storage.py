@@ -106,6 +106,14 @@ def test_a_killed_recorder_loses_only_the_end(project, tmp_path, kind):
     assert [file.read_bytes() for file in folder.iterdir()] == [cut]
 
 
+@pytest.mark.parametrize("kind", ["mcap", "mcap, no chunks", "mcap, zstd", "sqlite", "ros1"])
+def test_the_zeros_that_a_power_cut_leaves_are_not_read_as_messages(tmp_path, kind):
+    name, data, messages = whole(kind)
+    (tmp_path / name).write_bytes(data[: len(data) * 3 // 4 // 4096 * 4096].ljust(len(data), b"\0"))
+    saved = list(bag := Bag(tmp_path / name))
+    assert (saved, bag.cut, 0 < len(saved) < len(messages)) == (messages[: len(saved)], [name], True)
+
+
 def test_a_bag_without_metadata_is_whole_but_unfinished(project, tmp_path):
     folder = write_rosbag2(tmp_path / "run", MESSAGES)
     (folder / "metadata.yaml").unlink()

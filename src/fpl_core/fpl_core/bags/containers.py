@@ -22,7 +22,7 @@ from mcap.records import Channel, Chunk, Schema
 from rosbags.rosbag1.reader import Header, RecordType
 
 from fpl_core.bags.records import Record, Topic
-from fpl_core.bags.unpacking import MAX_RECORD_BYTES, Damaged, scratch_copy, unpack
+from fpl_core.bags.unpacking import MAX_RECORD_BYTES, Damaged, Zeroed, scratch_copy, unpack
 
 MAGIC = {"mcap": b"\x89MCAP0\r\n", "sqlite3": b"SQLite format 3\0", "ros1": b"#ROSBAG V2.0\n"}
 Items = Iterator[Topic | Record]
@@ -97,8 +97,8 @@ class McapFile:
         if opcode == _MCAP_MESSAGE_CODE:
             channel_id, time_ns = _MCAP_MESSAGE.unpack(stream.read(_MCAP_MESSAGE.size))
             return (_record(self._topics[channel_id], time_ns, _exactly(stream, size - _MCAP_MESSAGE.size)),)
-        if not opcode:  # A power cut leaves zeros where the data should be.
-            raise Damaged
+        if not opcode:
+            raise Zeroed
         body = ReadDataStream(io.BytesIO(_exactly(stream, size)))
         if opcode == Opcode.SCHEMA:
             schema = Schema.read(body)
@@ -137,6 +137,8 @@ def _ros1_header(size: bytes, stream: IO[bytes]) -> Header:
 def _ros1_items(stream: IO[bytes], topics: dict[int, Topic], nested: bool = False) -> Iterator[Topic | Record | None]:
     """None stands for a chunk's entry in the closing index."""
     while start := stream.read(4):
+        if start == bytes(4):
+            raise Zeroed
         header = _ros1_header(start, stream)
         operation, size = header.get_uint8("op"), stream.read(4)
         if operation == RecordType.MSGDATA:

@@ -59,7 +59,7 @@ class Record(NamedTuple):
                 return _from_json(self.data)
             types = _types(self.encoding, kind, self.definition if kind in _OTHER_PICTURES else "")
             deserialise = types.deserialize_cdr if self.encoding == "cdr" else types.deserialize_ros1
-            return deserialise(self.data, kind)
+            return deserialise(memoryview(self.data), kind)  # A view spares copying a picture.
         except (SerdeError, TypesysError, AssertionError, ValueError, LookupError, TypeError, RecursionError):
             raise UserError(f"A message on {self.topic} is not a valid {self.type}.") from None
 

@@ -16,7 +16,7 @@ from zstandard import ZstdError
 
 from fpl_core.bags.containers import MAGIC, Items, McapFile, Times, read_ros1, read_sqlite
 from fpl_core.bags.records import Record, Topic
-from fpl_core.bags.unpacking import ZSTD_MAGIC, Damaged, scratch_copy, unpack_message, zstd_stream
+from fpl_core.bags.unpacking import ZSTD_MAGIC, Damaged, Zeroed, scratch_copy, unpack_message, zstd_stream
 
 METADATA_FILE = "metadata.yaml"
 _PART = re.compile(r"(?!\.)(?P<stem>.+?)(_(?P<number>\d+))?(\.orig)?\.(mcap|db3|bag)(\.active|\.zstd?)?", re.IGNORECASE)
@@ -76,17 +76,22 @@ class Bag:
         """The messages received at the sorted `times` (ns), and whichever others are not worth skipping."""
         cut = []
         for file in storage_files(self.path):
+            held = None  # Until what follows a message shows that it was written whole.
             try:
                 for item in self._items(file, times):
                     if isinstance(item, Topic):
                         self.topics.setdefault(item.name, item)
-                    elif item.data.startswith(ZSTD_MAGIC) and item.encoding != "ros1":
-                        self.compression = "zstd message"
-                        yield item._replace(data=unpack_message(item.data))
-                    else:
-                        yield item
-            except _DAMAGE:
+                        continue
+                    if item.data.startswith(ZSTD_MAGIC) and item.encoding != "ros1":
+                        self.compression, item = "zstd message", item._replace(data=unpack_message(item.data))
+                    if held:
+                        yield held
+                    held = item
+            except _DAMAGE as error:
                 cut.append(file.name)
+                held = None if isinstance(error, Zeroed) else held
+            if held:
+                yield held
         if times is None:
             self.cut = cut
 

@@ -27,6 +27,10 @@ class Damaged(Exception):
     """A storage file ends early or stops making sense here."""
 
 
+class Zeroed(Damaged):
+    """A power cut left zeros where data should be. They may begin inside the message before."""
+
+
 def unpack(codec: str, data: bytes, size: int) -> bytes:
     """At most the `size` bytes that the container says `data` holds."""
     if size > MAX_RECORD_BYTES:
