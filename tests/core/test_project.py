@@ -23,6 +23,7 @@ SPEED = PolicyAxis(
         ("a: &x [1]\nb: *x", "aliases"),
         ("task: " + "[" * 100 + "]" * 100, "nesting"),
         ("format: 2", "Upgrade"),
+        ("format: '1'", "plain number"),
     ],
 )
 def test_a_mistake_in_the_settings_is_named(project, text, message):

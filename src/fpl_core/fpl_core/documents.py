@@ -35,7 +35,9 @@ def parse(kind: type[D], data: Any, origin: object) -> D:
         # A misspelt key also shows up as a missing one, and the misspelling is the cause.
         fault = min(error.errors(), key=lambda e: (e["loc"] != ("format",), e["type"] != "extra_forbidden"))
         key = ".".join(str(part) for part in fault["loc"])
-        if key == "format":
+        if key == "format" and isinstance(fault["input"], str):
+            message = f'format must be a plain number, not "{fault["input"]}".'
+        elif key == "format" and fault["type"] != "missing":
             message = f"format {fault['input']} is not one that this release reads. Upgrade fpl."
         elif fault["type"] == "extra_forbidden":
             message = f'unknown key "{key}". ' + choices(str(fault["loc"][-1]), _keys(kind, fault["loc"][:-1]))
