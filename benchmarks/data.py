@@ -111,7 +111,11 @@ def seconds_for(work: Callable[[], object], runs: int = 3) -> float:
 
 def reading(project: Project, bag: Path) -> dict[str, float]:
     ours, usual = our_frames(project, bag), usual_frames(bag)
-    if len(ours) != len(usual) or abs(ours[1][ours[1].any(axis=(1, 2))] - usual[1].astype(float)).mean() > 4:
+    # Ours adds each camera's last frame, if the period does not end on it.
+    if (
+        len(ours) - len(usual) not in (0, 2)
+        or abs(ours[1][ours[1].any(axis=(1, 2))] - usual[1].astype(float)).mean() > 4
+    ):
         raise AssertionError("the two readers disagree on the frames")
     ours_s, usual_s = seconds_for(lambda: our_frames(project, bag)), seconds_for(lambda: usual_frames(bag))
     return {"ours_s": ours_s, "rosbags_s": usual_s, "speedup": usual_s / ours_s}
