@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from benchmarks.annotation.served import served
 from fpl_core.judgement_files import export_judgements
 from tests.annotation.makers import A, B, eventually, said
-from tests.support import make_episode
+from tests.support import be_patient, make_episode
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 FRAME_S = 1 / 15
@@ -27,7 +27,12 @@ def browser():
 
 
 @pytest.fixture
-def sit_down(browser, project):
+def options():
+    return ["--overlap", "1"]
+
+
+@pytest.fixture
+def sit_down(browser, project, options):
     """Opens the app as a named person, in a browser profile of their own."""
     pages, errors = [], []
 
@@ -41,7 +46,7 @@ def sit_down(browser, project):
         expect(page.locator(".task")).not_to_be_empty()
         return page
 
-    with served(project, "--overlap", "1") as (url, _):
+    with served(project, *options) as (url, _):
         yield open_as
         for page in pages:
             page.close()
@@ -159,3 +164,35 @@ def test_new_episodes_appear_and_markup_stays_text_on_every_page(empty, project,
     export_judgements(project, tmp_path / "out.csv")
     assert [axis for _, axis, _ in stored(project)] == [MARKUP, "=a1"]
     assert ",'=a1," in (tmp_path / "out.csv").read_text()
+
+
+@pytest.fixture
+def cell(project, options):
+    """The real nodes on the simulator, with a scripted policy."""
+    from benchmarks.robot.rig import rig
+    from fpl_bringup.nodes.operating import wait_until_ready
+
+    with rig(be_patient(project)) as running:
+        wait_until_ready(running.client, running.processes)
+        options += ["--live", "--namespace", running.processes.namespace]
+        yield running
+
+
+def test_a_live_pair_runs_on_the_robot_and_is_judged(cell, project, sit_down):
+    page = sit_down("sam")
+    page.click("nav >> text=Live")
+    page.click("text=Prepare")
+    for number in (1, 2):
+        expect(page.get_by_role("heading", name=f"Rollout {number} of 2")).to_be_visible()
+        assert len(project.episodes.ids()) == 5 + number
+        cell.steps.clear()
+        page.click("text=The scene is reset")
+        eventually(lambda: sum(step.executed is not None for step in cell.steps) > 5)
+        page.click("button >> text=Stop")
+    expect(page.locator(".screen.b video")).to_be_visible()
+    page.keyboard.type("/speed\nb")
+    expect(pressed(page)).to_have_text(["B"])
+
+    (judgement,) = project.judgements.all()
+    assert judgement.selection == "live"
+    assert {project.episodes.info(name).source for name in on_screen(page)} == {"rollout"}

@@ -1,5 +1,6 @@
 from collections import Counter
-from math import comb
+from itertools import pairwise
+from math import comb, erf
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from fpl_annotation.information import INDIFFERENCE, Beliefs, information
 from fpl_annotation.selection import PairChooser
-from tests.annotation.makers import TRAINING, info
+from tests.annotation.makers import TRAINING, info, said
 
 
 def chooser_for(infos, seed=0, overlap=0.0):
@@ -74,21 +75,27 @@ def test_pairs_go_where_the_model_is_unsure_on_the_persons_axes(axis):
     uncertainty[:20, 0] = uncertainty[20:40, 1] = 1.0
     chooser = chooser_for(map(info, names))
     ask(chooser, 99)
-    chooser.believe(Beliefs(names, questions, np.random.default_rng(0).normal(size=(100, 2)), uncertainty))
+    chooser.believe(Beliefs(names, questions, np.random.default_rng(0).normal(size=(100, 2)), uncertainty), np.ones(2))
     choices = ask(chooser, 20, questions=[questions[axis]])
 
     assert sum(not {c.a, c.b}.isdisjoint(names[20 * axis : 20 * axis + 20]) for c in choices) >= 18
 
 
+def test_an_axis_on_which_close_pairs_are_ties_counts_for_little():
+    names, z = TRAINING[:21], np.array([[0.1 * index, index // 11] for index in range(21)])
+    neighbours = list(pairwise(names))
+    judgements = [said(a, b, winner, axis) for a, b in neighbours for axis, winner in (("speed", "b"), ("bowl", "tie"))]
+
+    assert Beliefs(tuple(names), ("speed", "bowl"), z, z).fineness(judgements) == pytest.approx([21 / 22, 1 / 21])
+
+
 @given(st.floats(-3, 3), st.floats(0.01, 2))
 def test_information_matches_numerical_integration(lead, spread):
-    from math import erf
-
     def entropy(p):
         p = np.clip(p, 1e-12, 1 - 1e-12)
         return -p * np.log2(p) - (1 - p) * np.log2(1 - p)
 
-    grid = np.linspace(-6, 6, 2001)
+    grid = np.linspace(-6, 6, 8001)
     density = np.exp(-(grid**2) / 2) / np.exp(-(grid**2) / 2).sum()
     wins = np.array([(1 + erf((lead + spread * x) / INDIFFERENCE / 2**0.5)) / 2 for x in grid])
     exact = entropy(density @ wins) - density @ entropy(wins)

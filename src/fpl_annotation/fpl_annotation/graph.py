@@ -26,7 +26,6 @@ class ComparisonGraph:
         self.task = np.zeros(0, int)
         self.kind = np.zeros((0, 3), int)
         """What made each episode, what it was asked for and how it ended, as codes."""
-        self.log_duration = np.zeros(0)
         self.groups: list[np.ndarray] = []
         """Rows that are worth comparing with each other."""
         self._codes: dict[object, int] = {}
@@ -43,18 +42,17 @@ class ComparisonGraph:
         self.task = np.append(self.task, [self._code(info.task) for info in new])
         kinds = [((info.source, info.policy), tuple(sorted(info.targets.items())), info.outcome) for info in new]
         self.kind = np.concatenate([self.kind, [[self._code(fact) for fact in kind] for kind in kinds]])
-        self.log_duration = np.append(self.log_duration, np.log1p([info.duration_s for info in new]))
         self._regroup()
 
-    def link(self, pair: Pair, annotator: str) -> None:
+    def add(self, pair: Pair, annotator: str, joins: bool) -> None:
+        """A pair that was only skipped counts as seen, but `joins` nothing."""
         if pair not in self.judges:
-            self.judges[pair] = set()
             for row in pair:
                 self.degree[row] += 1
-            kept, joined = (self.component[row] for row in pair)
-            if kept != joined:
-                self.component[self.component == joined] = kept
-        self.judges[pair].add(annotator)
+        self.judges.setdefault(pair, set()).add(annotator)
+        kept, joined = self.component[pair[0]], self.component[pair[1]]
+        if joins and kept != joined:
+            self.component[self.component == joined] = kept
 
     def _code(self, fact: object) -> int:
         return self._codes.setdefault(fact, len(self._codes))

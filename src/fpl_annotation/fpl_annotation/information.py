@@ -1,16 +1,19 @@
 """How much an answer about a pair is expected to teach the reward model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fpl_core.axes import AxisScore
+from fpl_core.judgement import Judgement
 
 DEFAULT_UNCERTAINTY = 0.4
 """Of a z-score, for a model that gives none."""
-INDIFFERENCE = 0.3
+INDIFFERENCE = 0.05
 """The difference in z-score at which a judge starts to be sure."""
+CLOSE = 0.5
+"""A difference in z-score."""
 _C2 = np.pi * np.log(2) / 2
 
 
@@ -29,6 +32,21 @@ class Beliefs:
         values = np.array([(score.z, score.uncertainty) for score in scores]).reshape(-1, len(questions), 2)
         episodes = tuple(score.episode for score in scores[:: len(questions)])
         return cls(episodes, tuple(questions), values[..., 0], np.nan_to_num(values[..., 1], nan=DEFAULT_UNCERTAINTY))
+
+    def fineness(self, judgements: Iterable[Judgement]) -> np.ndarray:
+        """Per axis: of the judged pairs that the model puts close together, the share that had a winner.
+
+        On a yes-or-no axis such pairs are plain ties, and asking for more of them teaches nothing.
+        """
+        rows, columns = ({name: index for index, name in enumerate(names)} for names in (self.episodes, self.questions))
+        answers = [
+            (rows[j.episode_a], rows[j.episode_b], columns[j.axis], j.winner != "tie")
+            for j in judgements
+            if j.winner != "skip" and j.axis in columns and j.episode_a in rows and j.episode_b in rows
+        ]
+        a, b, axis, decided = np.array(answers, int).reshape(-1, 4).T
+        close = np.abs(self.z[a, axis] - self.z[b, axis]) < CLOSE
+        return (np.bincount(axis, close * decided, len(columns)) + 1) / (np.bincount(axis, close, len(columns)) + 2)
 
 
 def information(lead: np.ndarray, variance: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fpl_annotation.graph import ComparisonGraph, Pair, pair_of
-from fpl_annotation.information import Beliefs, information
+from fpl_annotation.information import DEFAULT_UNCERTAINTY, Beliefs, information
 from fpl_core.judgement import Selection
 
 OVERLAP_SHARE = 0.15
@@ -15,7 +15,7 @@ CHECK_SHARE = 0.1
 BRIDGE_SHARE = 0.25
 UNSCORED_SHARE = 0.5
 """The most that goes to episodes which the model has not scored."""
-ANCHORS, PARTNERS = 24, 192
+ANCHORS, PARTNERS = 12, 48
 """A choice weighs this many episodes against that many, however large the project."""
 
 
@@ -35,24 +35,26 @@ class PairChooser:
         self._offered: set[Pair] = set()
         self._awaiting_second: dict[str, list[Pair]] = {}
         self._questions: tuple[str, ...] = ()
+        self._axis_weights = np.zeros(0)
         self._z: np.ndarray = np.zeros((0, 0))
         self._variance: np.ndarray = np.zeros((0, 0))
         self._shown = np.zeros(0)
         """How often each episode was offered since the model last scored it."""
 
-    def judged(self, a: str, b: str, annotator: str, by_person: bool = True) -> None:
+    def judged(self, a: str, b: str, annotator: str, by_person: bool = True, skipped: bool = False) -> None:
         if a != b and a in self.graph.rows and b in self.graph.rows:
             pair = pair_of(self.graph.rows[a], self.graph.rows[b])
             if by_person and pair not in self.graph.judges:
                 self._awaiting_second.setdefault(annotator, []).append(pair)
-            self.graph.link(pair, annotator)
+            self.graph.add(pair, annotator, joins=not skipped)
 
-    def believe(self, beliefs: Beliefs, is_new_model: bool = True) -> None:
+    def believe(self, beliefs: Beliefs, fineness: np.ndarray, is_new_model: bool = True) -> None:
         known = [episode in self.graph.rows for episode in beliefs.episodes]
         rows = [self.graph.rows[episode] for episode in beliefs.episodes if episode in self.graph.rows]
-        self._questions = beliefs.questions
+        self._questions, self._axis_weights = beliefs.questions, fineness**2
         self._z, self._variance = np.full((2, len(self.graph.ids), len(beliefs.questions)), np.nan, np.float32)
-        self._z[rows], self._variance[rows] = beliefs.z[known], beliefs.uncertainty[known] ** 2
+        # Taken at face value, uncertainty sends most pairs to a few odd episodes. So it is pulled towards the usual.
+        self._z[rows], self._variance[rows] = beliefs.z[known], beliefs.uncertainty[known] * DEFAULT_UNCERTAINTY
         if is_new_model:
             self._shown[:] = 0
 
@@ -130,7 +132,7 @@ class PairChooser:
         else:
             worth = rng.random((len(anchors), len(partners))) - self._use(anchors)[:, None] - 2 * self._use(partners)
             if selection != "check":
-                worth += self._unlikeness(anchors, partners)
+                worth += (graph.kind[anchors, None] != graph.kind[partners]).mean(axis=-1)
         for place in np.argsort(-worth, axis=None):
             anchor, partner = anchors[place // len(partners)], partners[place % len(partners)]
             if anchor != partner:
@@ -144,11 +146,6 @@ class PairChooser:
         delays = self._rng.exponential(size=len(rows)) * (1 + self._use(rows)) ** 2
         return rows[np.argpartition(delays, min(count, len(rows)) - 1)[:count]]
 
-    def _unlikeness(self, anchors: np.ndarray, partners: np.ndarray) -> np.ndarray:
-        graph = self.graph
-        kinds = (graph.kind[anchors, None] != graph.kind[partners]).mean(axis=-1)
-        return kinds + np.minimum(np.abs(graph.log_duration[anchors, None] - graph.log_duration[partners]), 0.5)
-
     def _information(self, anchors: np.ndarray, partners: np.ndarray, questions: Sequence[str]) -> np.ndarray:
         """Summed over the axes that the person answers. Doubt shrinks for what was asked since the model was made."""
         axes = [column for column, question in enumerate(self._questions) if question in questions or not questions]
@@ -157,4 +154,5 @@ class PairChooser:
             (self._z[rows][:, columns], self._variance[rows][:, columns] / (1 + self._shown[rows, None]))
             for rows in (anchors, partners)
         )
-        return np.nansum(information(z_a[:, None] - z_b, variance_a[:, None] + variance_b), axis=-1)
+        bits = information(z_a[:, None] - z_b, variance_a[:, None] + variance_b)
+        return np.nan_to_num(bits) @ self._axis_weights[columns]

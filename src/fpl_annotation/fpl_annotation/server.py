@@ -3,6 +3,7 @@
 import gc
 import socket
 import threading
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ from fpl_core.errors import UserError
 from fpl_core.progress import note
 
 STATIC = Path(__file__).with_name("static")
-REFRESH_S = 1.5
+REFRESH_S, SLOWEST_REFRESH_S = 1.5, 10.0
 PATIENCE_S = 20.0
 
 
@@ -88,13 +89,15 @@ def _repeat(job: Callable[[], None], leaving: threading.Event) -> None:
     """A file that is half copied or damaged is reported once, and does not end the job."""
     reported = set()
     while not leaving.is_set():
+        start = time.thread_time()
         try:
             job()
         except (UserError, OSError) as error:
             if str(error) not in reported:
                 reported.add(str(error))
                 note(str(error))
-        leaving.wait(REFRESH_S)
+        # Listing a huge project takes a while, and should not take more than a twentieth of the time.
+        leaving.wait(min(max(REFRESH_S, 20 * (time.thread_time() - start)), SLOWEST_REFRESH_S))
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -44,19 +44,30 @@ class Workspace:
     def refresh(self) -> None:
         """Take in what other processes, or a copy from another machine, have added."""
         with self._refreshing:
-            store = self.project.episodes
-            names = {path.name for path in store.folder.iterdir()} if store.folder.is_dir() else set()
-            if new := [store.info(name) for name in sorted(names - self.episodes.keys()) if name in store]:
-                with self._lock:
-                    self.episodes = self.episodes | {info.id: info for info in new}
-                    self._chooser.graph.add_episodes(info for info in new if info.cameras)
-                    early, self._early = self._early, []
-                    for judgement in early:
-                        self._link(judgement)
             for judgement in self._journal.news():
                 self._take(judgement)
             with self._deciding:
                 self._learn(self._decision_journal.news())
+            self._refresh_episodes()
+
+    def _refresh_episodes(self) -> None:
+        """A damaged episode is raised, once the sound ones are in."""
+        store, new, faults = self.project.episodes, [], []
+        names = {path.name for path in store.folder.iterdir()} if store.folder.is_dir() else set()
+        for name in filter(store.__contains__, sorted(names - self.episodes.keys())):
+            try:
+                new.append(store.info(name))
+            except UserError as error:
+                faults.append(error)
+        if new:
+            with self._lock:
+                self.episodes = self.episodes | {info.id: info for info in new}
+                self._chooser.graph.add_episodes(info for info in new if info.cameras)
+                early, self._early = self._early, []
+                for judgement in early:
+                    self._link(judgement)
+        if faults:
+            raise faults[0]
 
     def standing(self) -> list[Judgement]:
         with self._lock:
@@ -88,8 +99,9 @@ class Workspace:
         return self.episodes[name]
 
     def believe(self, beliefs: Beliefs, is_new_model: bool) -> None:
+        fineness = beliefs.fineness(self.on_axes())
         with self._lock:
-            self._chooser.believe(beliefs, is_new_model)
+            self._chooser.believe(beliefs, fineness, is_new_model)
 
     def next_pair(self, annotator: str, holding: Collection[tuple[str, str]], axes: Sequence[str]) -> Choice | None:
         questions = [self.vocabulary.resolve(axis)[0] for axis in axes]
@@ -161,15 +173,15 @@ class Workspace:
                 if each and not each.undone and each.winner != "skip":
                     self._wordings[each.axis] += change
                     self._people[each.annotator] += change
-            if earlier is None and not (judgement.span_a or judgement.span_b):
-                episodes = frozenset((judgement.episode_a, judgement.episode_b))
-                self._by_viewing[judgement.annotator, episodes].append(judgement.id)
+            if not (judgement.span_a or judgement.span_b):
+                if earlier is None:
+                    episodes = frozenset((judgement.episode_a, judgement.episode_b))
+                    self._by_viewing[judgement.annotator, episodes].append(judgement.id)
                 self._link(judgement)
 
     def _link(self, judgement: Judgement) -> None:
         if judgement.episode_a in self.episodes and judgement.episode_b in self.episodes:
-            self._chooser.judged(
-                judgement.episode_a, judgement.episode_b, judgement.annotator, judgement.method == "person"
-            )
+            j = judgement
+            self._chooser.judged(j.episode_a, j.episode_b, j.annotator, j.method == "person", j.winner == "skip")
         else:
             self._early.append(judgement)

@@ -48,8 +48,9 @@ def clip(info: EpisodeInfo) -> dict[str, Any]:
 def routes(workspace: Workspace, has_robot: bool) -> APIRouter:
     router, videos = APIRouter(), Videos(workspace.project)
 
+    # The routes that touch only memory are async: handing them to a thread would cost more than they do.
     @router.get("/project")
-    def project(annotator: str = "") -> dict[str, Any]:
+    async def project(annotator: str = "") -> dict[str, Any]:
         wordings, people = workspace.counts()
         axes: Counter[str] = Counter()
         for wording, count in wordings.items():
@@ -67,14 +68,14 @@ def routes(workspace: Workspace, has_robot: bool) -> APIRouter:
         }
 
     @router.get("/pair")
-    def pair(annotator: str, a: str, b: str) -> dict[str, Any]:
+    async def pair(annotator: str, a: str, b: str) -> dict[str, Any]:
         answers = list(workspace.answers(annotator, a, b).items())
         return {"a": clip(workspace.episode(a)), "b": clip(workspace.episode(b)), "answers": answers}
 
     @router.post("/next")
-    def next_pair(wish: Wish) -> dict[str, Any] | None:
+    async def next_pair(wish: Wish) -> dict[str, Any] | None:
         choice = workspace.next_pair(wish.annotator, wish.holding, wish.axes)
-        return pair(wish.annotator, choice.a, choice.b) if choice else None
+        return await pair(wish.annotator, choice.a, choice.b) if choice else None
 
     @router.put("/answer")
     def answer(given: Answer) -> None:

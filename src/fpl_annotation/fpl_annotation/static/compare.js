@@ -32,9 +32,9 @@ export async function compare(page, app, signal, query) {
 
   // One action at a time, so that however fast the keys come, each answer lands on the pair that it was meant for.
   const act = (action) => () => {
-    queue = queue.then(async () => signal.aborted || (await action(), complain(null))).catch(complain).then(draw);
+    queue = queue.then(() => signal.aborted || action()).catch(complain).then(draw);
   };
-  const saving = (action) => act(async () => (await action(), void app.refresh()));
+  const saving = (action) => act(async () => (await action(), complain(null), void app.refresh()));
   const [next, back, undo] = [act(() => round.next()), act(() => round.back()), saving(() => round.undo())];
   const answer = (winner, row) => saving(() => round.answer(winner, row));
   const known = () => [...app.project.axes, ...app.project.wordings];
