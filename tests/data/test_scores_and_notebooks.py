@@ -56,3 +56,12 @@ print(*(info.steps for info in open_project("{project.root}").add("set", "{bag}"
 """
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert result.stdout.endswith("\n3 31\n"), result.stderr
+
+
+def test_listing_episodes_loads_no_numerical_library(project):
+    project.episodes.add(make_episode(steps=1))
+    script = "import sys; sys.modules['numpy'] = None; from fpl_bringup.cli.main import main; main()"
+    result = subprocess.run(
+        [sys.executable, "-c", script, "episodes"], cwd=project.root, capture_output=True, text=True
+    )
+    assert result.stdout.splitlines()[1].startswith("one"), result.stderr

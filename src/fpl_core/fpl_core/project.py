@@ -3,20 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import yaml
 from pydantic import Field
 
 from fpl_core.documents import Document, parse, read_yaml
 from fpl_core.errors import UserError, choices
-from fpl_core.profiles import Target
 from fpl_core.progress import note
-from fpl_core.robot import RobotConfig, load_robot
 from fpl_core.store.episodes import EpisodeStore
 from fpl_core.store.files import write_whole
-from fpl_core.store.judgements import JudgementStore
-from fpl_core.store.models import ModelStore
+
+if TYPE_CHECKING:  # Each loads when it is first used, so that listing episodes starts quickly.
+    from fpl_core.profiles import Target
+    from fpl_core.robot import RobotConfig
+    from fpl_core.store.judgements import JudgementStore
+    from fpl_core.store.models import ModelStore
 
 SETTINGS_FILE = "fpl.yaml"
 _ADVICE = """
@@ -32,7 +34,7 @@ class Settings(Document):
 
     format: Literal[1] = 1
     task: str = Field("", max_length=1000)
-    profiles: dict[str, dict[str, Target]] = {}
+    profiles: dict[str, dict[str, float | str]] = {}
     robots: dict[str, dict[str, Any]] = {}
 
 
@@ -42,7 +44,7 @@ class Project:
     settings: Settings
 
     @classmethod
-    def create(cls, root: Path, task: str = "", profiles: Mapping[str, Mapping[str, Target]] = {}) -> "Project":
+    def create(cls, root: Path, task: str = "", profiles: Mapping[str, Mapping[str, "Target"]] = {}) -> "Project":
         if (root / SETTINGS_FILE).exists():
             raise UserError(f"{root} is a project already. Choose a new folder.")
         settings = parse(Settings, {"task": task, "profiles": profiles}, "The new project")
@@ -81,11 +83,15 @@ class Project:
         return EpisodeStore(self.root / "episodes")
 
     @property
-    def judgements(self) -> JudgementStore:
+    def judgements(self) -> "JudgementStore":
+        from fpl_core.store.judgements import JudgementStore
+
         return JudgementStore(self.root / "judgements")
 
     @property
-    def models(self) -> ModelStore:
+    def models(self) -> "ModelStore":
+        from fpl_core.store.models import ModelStore
+
         return ModelStore(self.root / "models")
 
     @property
@@ -94,10 +100,12 @@ class Project:
         (self.root / "cache").mkdir(exist_ok=True)
         return self.root / "cache"
 
-    def robot(self, name: str) -> RobotConfig:
+    def robot(self, name: str) -> "RobotConfig":
+        from fpl_core.robot import load_robot
+
         return load_robot(name, self.settings.robots)
 
-    def profile(self, name: str) -> Mapping[str, Target]:
+    def profile(self, name: str) -> Mapping[str, "Target"]:
         if name not in self.settings.profiles:
             raise UserError(f'{SETTINGS_FILE} has no profile "{name}". ' + choices(name, self.settings.profiles))
         return self.settings.profiles[name]

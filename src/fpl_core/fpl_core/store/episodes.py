@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fpl_core.documents import read_json
-from fpl_core.episode import NAME_PATTERN, Episode, EpisodeInfo
+from fpl_core.episode_info import NAME_PATTERN, EpisodeInfo
 from fpl_core.errors import UserError
 from fpl_core.store.files import folders_with, new_folder, write_json
 
 if TYPE_CHECKING:
+    from fpl_core.episode import Episode
     from fpl_core.judgement import Clip
 
 INFO_FILE = "episode.json"
@@ -32,20 +33,18 @@ class EpisodeStore:
         return read_json(EpisodeInfo, self.folder / episode_id / INFO_FILE)
 
     def infos(self) -> list[EpisodeInfo]:
-        return [read_json(EpisodeInfo, self.folder / episode_id / INFO_FILE) for episode_id in self.ids()]
+        return [read_json(EpisodeInfo, self.folder.joinpath(episode_id, INFO_FILE)) for episode_id in self.ids()]
 
-    def load(self, episode_id: str) -> Episode:
-        from fpl_core.bags.episode_bag import (
-            read_episode,
-        )  # Listing episodes should not pay for the bag libraries.
+    def load(self, episode_id: str) -> "Episode":
+        from fpl_core.bags.episode_bag import read_episode  # Listing episodes should not pay for it.
 
         return read_episode(self.folder / episode_id, self.info(episode_id))
 
-    def load_clip(self, clip: "Clip") -> Episode:
+    def load_clip(self, clip: "Clip") -> "Episode":
         episode_id, span = clip
         return self.load(episode_id).between(*span) if span else self.load(episode_id)
 
-    def add(self, episode: Episode) -> None:
+    def add(self, episode: "Episode") -> None:
         from fpl_core.bags.episode_bag import write_episode
 
         with new_folder(self.folder / episode.info.id) as draft:

@@ -68,5 +68,5 @@ def new_folder(folder: Path) -> Iterator[Path]:
 
 def folders_with(parent: Path, file_name: str) -> list[str]:
     """Names of the finished folders under `parent`."""
-    names = (entry.name for entry in parent.iterdir()) if parent.is_dir() else ()
-    return sorted(name for name in names if not name.startswith(".") and (parent / name / file_name).exists())
+    names = (entry.name for entry in os.scandir(parent)) if parent.is_dir() else ()
+    return sorted(name for name in names if name[0] != "." and os.access(f"{parent}/{name}/{file_name}", os.F_OK))
