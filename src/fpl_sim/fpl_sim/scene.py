@@ -27,6 +27,19 @@ class Bowl:
     rgba: str
 
 
+@dataclass(frozen=True, slots=True)
+class Look:
+    """How the cell appears to its cameras. None of it changes what happens there."""
+
+    brightness: float = 1.0
+    light_direction: tuple[float, ...] = (-0.3, 0.2, -1.0)
+    table_rgb: tuple[float, ...] = (0.55, 0.57, 0.6)
+    camera_shift: tuple[float, ...] = (0.0, 0.0, 0.0)
+    """Of the exterior camera, m. The wrist camera, which is bolted on, moves a quarter as far."""
+    camera_turn: tuple[float, ...] = (0.0, 0.0, 0.0)
+    """Of both cameras, as a rotation vector in rad."""
+
+
 BOWLS = {
     "blue": Bowl((0.52, -0.22), "0.15 0.35 0.95 1"),
     "orange": Bowl((0.62, 0.0), "1 0.45 0.08 1"),

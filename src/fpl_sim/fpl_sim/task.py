@@ -24,6 +24,8 @@ class Verdict:
     seconds: float
     drop: float
     """The farthest (m) that the cube fell."""
+    landed_s: float | None = None
+    """When the cube was last let go and down, if it was."""
 
     @property
     def outcome(self) -> str:
@@ -45,6 +47,7 @@ class Referee:
         self._lifted = False
         self._held_height = world.cube[2]
         self._drop = 0.0
+        self._landed_s: float | None = None
 
     def watch(self) -> bool:
         """Call at least once a tick. Says whether the attempt is over."""
@@ -52,6 +55,9 @@ class Referee:
         if held := world.holds_cube:
             self._held_height = height
             self._lifted |= height > LIFTED
+            self._landed_s = None
+        elif self._lifted and self._landed_s is None and height < LIFTED:
+            self._landed_s = world.data.time - self._start
         self._drop = max(self._drop, float(self._held_height - height))
         if held or world.cube_speed > 0.02:
             self._moved_at = world.data.time
@@ -62,4 +68,4 @@ class Referee:
         resting = world.cube[2] < 2 * scene.CUBE_HALF and not world.holds_cube
         distances = {bowl: np.linalg.norm((world.cube - world.bowl(bowl))[:2]) for bowl in scene.BOWLS}
         inside = [bowl for bowl, distance in distances.items() if resting and distance < scene.BOWL_RADIUS]
-        return Verdict(inside[0] if inside else None, world.data.time - self._start, self._drop)
+        return Verdict(inside[0] if inside else None, world.data.time - self._start, self._drop, self._landed_s)

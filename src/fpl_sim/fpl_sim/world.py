@@ -23,7 +23,22 @@ class World:
         self.data = mujoco.MjData(self.model)
         self._cube = self.data.joint("cube")
         self._hand_bodies = [self.model.body(name).id for name in ("hand", "finger1", "finger2")]
+        self._mounts = {name: (self.model.cam(name).pos.copy(), self.model.cam(name).quat.copy()) for name in CAMERAS}
+        self.dress(scene.Look())
         self.reset(np.random.default_rng(0))
+
+    def dress(self, look: scene.Look) -> None:
+        """It shows from the next step or reset."""
+        model = self.model
+        model.vis.headlight.ambient[:] = model.light_diffuse[0] = 0.45 * look.brightness
+        model.vis.headlight.diffuse[:] = 0.2 * look.brightness
+        model.light_dir[0] = np.array(look.light_direction) / np.linalg.norm(look.light_direction)
+        model.geom("table").rgba[:3] = look.table_rgb
+        for name, (position, orientation) in self._mounts.items():
+            camera = model.cam(name)
+            camera.pos = position + np.array(look.camera_shift) / (4 if name == "wrist" else 1)
+            camera.quat = orientation
+            mujoco.mju_quatIntegrate(camera.quat, np.array(look.camera_turn), 1.0)
 
     def reset(self, rng: np.random.Generator) -> None:
         """The arm at home with its gripper open, and a new layout."""

@@ -1,4 +1,5 @@
-{#- The FR3 cell. Link shapes are capsules; joint frames, limits and masses are the real arm's. -#}
+{#- The FR3 cell. Link shapes are capsules; joint frames, limits and masses are the real arm's.
+    `World.dress` sets the lights and the table's colour. -#}
 {%- macro numbers(values) %}{{ values | join(" ") }}{% endmacro -%}
 <mujoco model="fr3_cell">
   <compiler angle="radian"/>
@@ -7,7 +8,7 @@
     <global offwidth="{{ image_size }}" offheight="{{ image_size }}"/>
     <quality offsamples="0" shadowsize="0" numslices="10" numstacks="4" numquads="1"/>
     <map znear="0.005"/>
-    <headlight ambient="0.45 0.45 0.45" diffuse="0.2 0.2 0.2" specular="0 0 0"/>
+    <headlight specular="0 0 0"/>
   </visual>
   <default>
     <geom contype="0" conaffinity="0" solref="0.01 1"/>
@@ -16,8 +17,8 @@
     <default class="hand"><geom type="box" rgba="0.13 0.13 0.15 1" contype="2" friction="1.5"/></default>
   </default>
   <worldbody>
-    <light directional="true" dir="-0.3 0.2 -1" diffuse="0.45 0.45 0.45" specular="0 0 0" castshadow="false"/>
-    <geom class="fixed" name="table" type="plane" size="3 3 1" rgba="0.55 0.57 0.6 1"/>
+    <light directional="true" specular="0 0 0" castshadow="false"/>
+    <geom class="fixed" name="table" type="plane" size="3 3 1"/>
     <camera name="exterior" pos="1.12 0 0.62" xyaxes="0 1 0 -0.64 0 0.77" fovy="45"/>
     <geom class="link" type="cylinder" size="0.07" fromto="0 0 0 0 0 0.16"/>
     {%- for link in links %}
