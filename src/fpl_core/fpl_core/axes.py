@@ -54,6 +54,8 @@ class Trace:
 
     times: np.ndarray
     values: np.ndarray
+    uncertainty: float = math.nan
+    """Of the total's z-score, where the model gives one."""
 
     @property
     def total(self) -> float:
@@ -81,6 +83,7 @@ class AxisScore:
             "model": self.model,
             "raw": self.raw,
             "z": self.z,
+            "uncertainty": None if math.isnan(self.uncertainty) else self.uncertainty,
             "trace": self.trace.values.tolist(),
             "times": self.trace.times.tolist(),
         }

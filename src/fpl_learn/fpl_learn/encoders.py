@@ -55,15 +55,21 @@ class Keypoints(nn.Module):
         line = torch.linspace(-2, 2, image_size // self.PATCH)
         self.register_buffer("grid", torch.cartesian_prod(line, line), persistent=False)
 
-    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
-        """uint8 (batch, size, size, 3) to (batch, WIDTH)."""
-        return torch.cat([self._locate(some) for some in pictures.split(self.AT_ONCE)])
+    def forward(self, pictures: torch.Tensor, tints: torch.Tensor | None = None) -> torch.Tensor:
+        """uint8 (batch, size, size, 3) to (batch, WIDTH).
 
-    def _locate(self, pictures: torch.Tensor) -> torch.Tensor:
+        `tints` (batch, 3, 3) mix each picture's colours. They are applied to the patterns, which is far less work.
+        """
+        patterns = (self.patterns / 64).expand(len(pictures), -1, -1)
+        if tints is not None:
+            patterns = (patterns.reshape(len(pictures), -1, 3) @ tints).view_as(patterns)
+        return torch.cat(list(map(self._locate, pictures.split(self.AT_ONCE), patterns.split(self.AT_ONCE))))
+
+    def _locate(self, pictures: torch.Tensor, patterns: torch.Tensor) -> torch.Tensor:
         side = pictures.shape[1] // self.PATCH
         # A patch's row is 12 bytes; moving them as three words is four times less work.
         words = pictures.reshape(-1, side, self.PATCH, side, 3 * self.PATCH).view(torch.int32)
         patches = words.transpose(2, 3).reshape(len(pictures), side * side, -1).view(torch.uint8).float()
-        maps = torch.bmm((self.patterns / 64).expand(len(patches), -1, -1), patches.transpose(1, 2))
+        maps = torch.bmm(patterns, patches.transpose(1, 2))
         weights = maps.softmax(dim=-1)
         return torch.cat([(weights @ self.grid).flatten(1), 3 * weights.square().sum(dim=-1)], dim=1)

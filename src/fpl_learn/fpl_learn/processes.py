@@ -1,5 +1,6 @@
 """Sharing work between the processes that torchrun starts. Alone, a process is the main one and does it all."""
 
+import json
 import os
 from collections.abc import Sequence
 from datetime import timedelta
@@ -37,6 +38,18 @@ def accelerator() -> Any:
         DistributedDataParallelKwargs(find_unused_parameters=True),  # A batch may lack a camera.
     ]
     return Accelerator(cpu=not gpu, kwargs_handlers=handlers)
+
+
+def from_all(value: Any) -> list[Any]:
+    """Every process's `value`, in their order. It travels as JSON, never as a pickle."""
+    if process_count() == 1:
+        return [value]
+    import torch
+
+    joined = accelerator()
+    data = torch.frombuffer(bytearray(json.dumps(value).encode()), dtype=torch.uint8).to(joined.device)
+    rows = joined.gather(joined.pad_across_processes(data, pad_index=ord(" "))).view(process_count(), -1)
+    return [json.loads(row.tobytes()) for row in rows.cpu().numpy()]
 
 
 def wait_for_all() -> None:

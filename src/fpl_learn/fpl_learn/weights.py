@@ -22,4 +22,4 @@ def load_weights(model: torch.nn.Module, folder: Path) -> None:
         model.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS_FILE))
     except (safetensors.SafetensorError, RuntimeError, OSError) as error:
         reason = " ".join(str(error).split())[:200]
-        raise UserError(f"The weights in {folder} do not load ({reason}). Copy the model again.") from None
+        raise UserError(f"The weights in {folder} do not load ({reason}). Copy or train the model again.") from None

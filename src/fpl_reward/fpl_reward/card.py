@@ -37,6 +37,10 @@ class VlmConfig(Document):
     image_size: int = Field(128, ge=32, le=1024)
     cameras: tuple[str, ...]
     layout: Layout
+    window: int = Field(96, ge=2, le=256)
+    """Steps that are read as one sequence. A longer episode is read in several, which overlap by a step."""
+    bf16: bool = False
+    questions: tuple[str, ...]
 
     def can_read(self, episode: EpisodeInfo) -> bool:
         return not set(self.cameras).isdisjoint(episode.cameras)
@@ -61,6 +65,8 @@ class RewardAxis(Axis):
     scale: AxisScale
     judgements: int
     held_out: Accuracy | None
+    warnings: tuple[str, ...] = ()
+    """What was wrong with its judgements."""
 
 
 class RewardCard(Card):

@@ -7,20 +7,27 @@ import torch
 from torch import nn
 
 from fpl_core.episode import Episode
-from fpl_learn.encoders import ARM_FEATURES, Keypoints, Standardiser, arm_features
-from fpl_learn.frames import prepare_frames
+from fpl_core.polarity import Sense, sense_of
+from fpl_learn.encoders import ARM_FEATURES, KEYPOINTS, Keypoints, Standardiser, arm_features
 from fpl_learn.sentences import SENTENCE_WIDTH, Sentences
-from fpl_reward.backbone import Backbone, Encoded
+from fpl_reward.backbone import Backbone, Encoded, Stream
 from fpl_reward.card import CompactConfig
+from fpl_reward.uncertainty import Uncertainty
 
 WIDTH = 128
+CONCENTRATION = 0.01
+"""Judgements fix only a trace's sum. A concave cost on each step's score gathers it at the telling moment."""
+TINT, SHIFT, BLINDNESS = 0.2, 0.1, 0.2
+"""In training, for each episode and camera: the spread of the colours' gain, that of the keypoints' offset
+(a picture is 4 wide), and the chance that the camera is left out."""
+SHARPNESS = 50.0
+"""How strongly new words lean to the nearest of the trained ones."""
 
 
 class CompactBackbone(Backbone):
     """Each step is described by what is there and what changed; the axis's words say what counts."""
 
     config: CompactConfig
-    scoring_batch = 32
 
     def __init__(self, config: CompactConfig) -> None:
         super().__init__()
@@ -33,9 +40,15 @@ class CompactBackbone(Backbone):
         self.describe = nn.Sequential(
             nn.Linear(2 * features + 1, WIDTH), nn.GELU(), nn.Dropout(0.1), nn.Linear(WIDTH, WIDTH), nn.GELU()
         )
+        self.gate = nn.Linear(WIDTH, 1)
         self.weigh = nn.Linear(SENTENCE_WIDTH, WIDTH + 1, bias=False)
+        self.uncertainty = Uncertainty(config.questions, WIDTH + 1)
+        self._spread: torch.Tensor | float = 0.0
 
-    def _encode(self, sampled: Episode, cameras: tuple[str, ...]) -> Encoded:
+    def encoding(self) -> str:
+        return self.config.model_dump_json(exclude={"questions"})
+
+    def _state(self, sampled: Episode) -> np.ndarray:
         config = self.config
         state = np.full((len(sampled), len(self.standardise.mean)), np.nan, np.float32)
         if config.arm and sampled.joints is not None:
@@ -44,39 +57,79 @@ class CompactBackbone(Backbone):
         for column, name in enumerate(config.state_names, start=ARM_FEATURES * config.arm):
             if sampled.state is not None and name in sampled.info.state_names:
                 state[:, column] = sampled.state[:, sampled.info.state_names.index(name)]
-        return Encoded(sampled.times, cameras, prepare_frames(sampled, cameras, config.image_size), state)
+        return state
 
     def adapt(self, episodes: Sequence[Encoded]) -> None:
         self.sentences.learn()
         self.standardise.learn(torch.from_numpy(np.concatenate([episode.state for episode in episodes])))
 
     def forward(self, episodes: Sequence[Encoded], questions: Sequence[Sequence[str]]) -> list[torch.Tensor]:
-        device = self.weigh.weight.device
-        lengths = [len(episode.times) for episode in episodes]
+        wordings = {question: row for row, question in enumerate(dict.fromkeys(q for qs in questions for q in qs))}
+        weights, (described, share) = self._weights(list(wordings)), self._steps(episodes)
+        events = weights[:, :-1] @ (described * self.gate(described).sigmoid()).T
+        if self.training:
+            self._spread = CONCENTRATION * (events.abs() + 0.01).sqrt().mean(dim=0).sum() / len(episodes)
+        scores = (events + 4 * weights[:, -1:] * share.T).split([len(episode.times) for episode in episodes], dim=1)
+        return [rows[[wordings[q] for q in asked]] for rows, asked in zip(scores, questions, strict=True)]
+
+    def penalty(self) -> torch.Tensor | float:
+        return self._spread
+
+    def sketch(self, episode: Encoded) -> torch.Tensor:
+        return torch.cat(self._steps([episode]), dim=1)
+
+    def stream(self, questions: Sequence[str]) -> Stream:
+        return _LastTwoSteps(self, questions)
+
+    def _weights(self, wordings: Sequence[str]) -> torch.Tensor:
+        """A few trained wordings say nothing of the directions between them, so new words become a blend of them."""
+        words, known = self.sentences(wordings), self.sentences.known
+        for row, wording in enumerate(wordings):
+            if wording not in self.config.questions:
+                words[row] = (SHARPNESS * known @ words[row]).softmax(dim=0) @ known
+                # The encoder puts "slow" right beside "speed".
+                sense, senses = sense_of(wording), [sense_of(question) for question in self.config.questions]
+                if sense not in senses and (opposite := Sense(sense.topic, not sense.negated)) in senses:
+                    words[row] = -known[senses.index(opposite)]
+        return self.weigh(words)
+
+    def _steps(self, episodes: Sequence[Encoded]) -> tuple[torch.Tensor, torch.Tensor]:
+        """Every step's description, and its share of a period."""
+        device = self.gate.weight.device
         state = torch.from_numpy(np.concatenate([episode.state for episode in episodes])).to(device)
-        seen = [self._see(episodes, camera, eye) for camera, eye in zip(self.config.cameras, self.eyes, strict=True)]
+        seen = [self._look(episodes, camera, eye) for camera, eye in zip(self.config.cameras, self.eyes, strict=True)]
         features = torch.cat([self.standardise(state).nan_to_num(), *seen], dim=1)
-
-        elapsed = np.concatenate([np.diff(episode.times, prepend=0.0) for episode in episodes])
-        share = torch.from_numpy(elapsed / self.config.period_s).to(features)[:, None]
+        share = torch.from_numpy(np.concatenate([self.shares(episode) for episode in episodes])).to(device)[:, None]
         change = (features - features.roll(1, dims=0)) * (share > 0)  # An episode's first step has no past.
-        described = self.describe(torch.cat([features, 4 * change, share], dim=1))
-        steps = torch.cat([described, 4 * share], dim=1).split(lengths)
+        return self.describe(torch.cat([features, 4 * change, share], dim=1)), share
 
-        wordings = list(dict.fromkeys(question for asked in questions for question in asked))
-        weights = self.weigh(self.sentences(wordings))
-        return [
-            weights[[wordings.index(question) for question in asked]] @ rows.T
-            for rows, asked in zip(steps, questions, strict=True)
-        ]
-
-    def _see(self, episodes: Sequence[Encoded], camera: str, eye: nn.Module) -> torch.Tensor:
+    def _look(self, episodes: Sequence[Encoded], camera: str, eye: nn.Module) -> torch.Tensor:
         """Keypoints for every step of every episode; zeros where an episode lacks the camera."""
-        device = self.weigh.weight.device
-        has = [camera in episode.cameras for episode in episodes]
-        rows = torch.from_numpy(np.repeat(has, [len(episode.times) for episode in episodes])).to(device)
-        features = torch.zeros(len(rows), Keypoints.WIDTH, device=device)
-        if any(has):
-            pictures = [e.vision[:, e.cameras.index(camera)] for e in episodes if camera in e.cameras]
-            features[rows] = eye(torch.from_numpy(np.concatenate(pictures)).to(device)).float()
+        device = self.gate.weight.device
+        lengths = np.array([len(episode.times) for episode in episodes])
+        has = np.array([camera in episode.cameras for episode in episodes])
+        if self.training and len(self.eyes) + bool(len(self.standardise.mean)) > 1:
+            has &= torch.rand(len(has), device=device).cpu().numpy() >= BLINDNESS
+        features = torch.zeros(int(lengths.sum()), Keypoints.WIDTH, device=device)
+        if has.any():
+            shown = [e.vision[:, e.cameras.index(camera)] for e, kept in zip(episodes, has, strict=True) if kept]
+            pictures = torch.from_numpy(np.concatenate(shown)).to(device)
+            found = _disturbed(eye, pictures, lengths[has]) if self.training else eye(pictures)
+            features[torch.from_numpy(np.repeat(has, lengths)).to(device)] = found
         return features
+
+
+def _disturbed(eye: nn.Module, pictures: torch.Tensor, lengths: np.ndarray) -> torch.Tensor:
+    """Keypoints as if each episode had its own light and its own slightly moved camera."""
+    noise = torch.randn(len(lengths), 6, device=pictures.device)[np.repeat(np.arange(len(lengths)), lengths)]
+    brightness, colour, shift = noise.split([1, 3, 2], dim=1)
+    found = eye(pictures, torch.diag_embed(1 + TINT * (brightness + colour / 2)))
+    return found + nn.functional.pad(SHIFT * shift.repeat(1, KEYPOINTS), (0, KEYPOINTS))
+
+
+class _LastTwoSteps(Stream):
+    def __init__(self, backbone: CompactBackbone, questions: Sequence[str]) -> None:
+        self._backbone, self._questions = backbone, questions
+
+    def push(self, recent: Encoded) -> torch.Tensor:
+        return self._backbone([recent], [self._questions])[0][:, -1]

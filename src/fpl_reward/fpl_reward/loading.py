@@ -14,8 +14,9 @@ def load_backbone(card: RewardCard, folder: Path) -> Backbone:
     if card.backbone.kind == "compact":
         backbone = CompactBackbone(card.backbone)
     else:
-        from fpl_reward.vlm.backbone import VlmBackbone
+        from fpl_reward.vlm.loading import blank_vlm
 
-        backbone = VlmBackbone.blank(card.backbone, folder)
+        backbone = blank_vlm(card.backbone, folder)
     load_weights(backbone, folder)
+    backbone.finish()
     return backbone.to(best_device()).eval()

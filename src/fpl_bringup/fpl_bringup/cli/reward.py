@@ -1,6 +1,7 @@
 """Commands for reward models and scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -19,6 +20,7 @@ from fpl_bringup.cli.common import (
     print_json,
     print_table,
 )
+from fpl_core.errors import UserError
 
 if TYPE_CHECKING:
     from fpl_reward.card import Accuracy
@@ -44,36 +46,83 @@ def train(
     learning_rate: RateOption = None,
     hold_out: Annotated[bool, typer.Option(help="Keep a fifth of the episodes for measuring accuracy.")] = True,
     annotator: Annotated[str | None, typer.Option(help="Learn from this person's judgements alone.")] = None,
+    accumulate: Annotated[int | None, typer.Option(help="Batches per step, shared among torchrun's processes.")] = None,
+    lora_rank: Annotated[int | None, typer.Option(help="Tune adapters of this rank. Default: all weights.")] = None,
+    bf16: Annotated[bool | None, typer.Option(help="Compute in bfloat16. Default: on a GPU.")] = None,
+    window: Annotated[int | None, typer.Option(help="Steps that are read as one sequence. Default: 96.")] = None,
+    fsdp: Annotated[bool, typer.Option("--fsdp", help="Under torchrun, shard the weights.")] = False,
+    save_every: Annotated[float, typer.Option(min=0, help="Seconds between checkpoints.")] = 600,
     seed: SeedOption = 0,
     json: JsonOption = False,
 ) -> None:
-    """Train one model that scores any episode on any axis."""
+    """Train one model that scores any episode on any axis. After a kill, the same command resumes."""
     opened = open_project(project)
+    from fpl_learn.processes import is_main
     from fpl_reward.train import RewardRecipe, train_reward
 
     recipe = RewardRecipe(
-        backbone, name, inputs, layout, image_size, period, steps, batch_size, learning_rate, hold_out, seed, annotator
+        backbone=backbone,
+        name=name,
+        inputs=inputs,
+        layout=layout,
+        image_size=image_size,
+        period_s=period,
+        steps=steps,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        hold_out=hold_out,
+        seed=seed,
+        annotator=annotator,
+        accumulate=accumulate,
+        lora_rank=lora_rank,
+        bf16=bf16,
+        window=window,
     )
-    card = train_reward(opened, recipe)
+    card = train_reward(opened, recipe, fsdp, save_every)
+    if not is_main():
+        return
     if json:
         print_json(card.model_dump(mode="json", exclude={"episodes", "trained_on"}))
     else:
         print(f"Saved {card.name}. On held-out episodes:")
         _print_accuracy({axis.slug: axis.held_out for axis in card.axes})
+        _print_warnings({axis.slug: axis.warnings for axis in card.axes})
 
 
 @reward.command("eval")
-def evaluate(project: ProjectOption = HERE, model: ModelOption = None, json: JsonOption = False) -> None:
-    """Measure agreement with the judgements between episodes that the model never trained on."""
+def evaluate(
+    project: ProjectOption = HERE,
+    model: ModelOption = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Default: reports/MODEL.html in the project.")
+    ] = None,
+    probes: Annotated[int, typer.Option(min=0, max=1000, help="Episodes to freeze, reverse and replace.")] = 12,
+    json: JsonOption = False,
+) -> None:
+    """Check a model against episodes that it never trained on, and write a report with its worst mistakes."""
+    from fpl_reward import evaluation
+    from fpl_reward.report import write_report
     from fpl_reward.scoring import Scoring
 
+    if report and (report.suffix != ".html" or report.is_dir()):
+        raise UserError(f"The report is a web page, and {report} cannot hold one. Name a file that ends in .html.")
     opened = open_project(project)
     scoring = Scoring(opened, model)
-    accuracy = scoring.accuracy(scoring.unseen(opened.judgements.all()))
+    found = evaluation.evaluate(opened, scoring, probes)
+    report = report or opened.root / "reports" / f"{scoring.card.name}.html"
+    write_report(opened, scoring.card, found, report)
     if json:
-        print_json({"model": scoring.card.name, "axes": {axis: found.model_dump() for axis, found in accuracy.items()}})
+        print_json(found.to_json() | {"report": str(report)})
     else:
-        _print_accuracy({axis.slug: accuracy.get(axis.slug) for axis in scoring.card.axes})
+        _print_accuracy({slug: axis.held_out for slug, axis in found.axes.items()})
+        _print_warnings({slug: axis.warnings for slug, axis in found.axes.items()})
+        print(f"\nThe whole report: {report}")
+
+
+def _print_warnings(axes: Mapping[str, Sequence[str]]) -> None:
+    if rows := [(slug, warning) for slug, warnings in axes.items() for warning in warnings]:
+        print()
+        print_table(["axis", "warning"], rows)
 
 
 def _print_accuracy(axes: Mapping[str, "Accuracy | None"]) -> None:
@@ -97,10 +146,13 @@ def score(
     json: JsonOption = False,
 ) -> None:
     """Score episodes, or recordings that were never imported."""
+    from fpl_learn.processes import is_main
     from fpl_reward.scoring import Scoring
 
-    scoring = Scoring(open_project(project), model)
+    scoring = Scoring(open_project(project), model, together=True)
     scores = scoring.score(episodes or scoring.readable(), axis or ())
+    if not is_main():
+        return
     if json:
         print_json([score.to_json() for score in scores])
     else:

@@ -82,9 +82,9 @@ class RewardNode(ProjectNode):
             self._scored = self._worker.submit(self._publish, live)
 
     def _publish(self, live: LiveScores) -> None:
-        scores = live.scores()
-        messages = [score_to_message(score) for score in scores]
-        self._live_scores.publish(Scores(stamp=to_stamp(time.time()), episode=scores[0].episode, scores=messages))
+        if scores := live.scores():
+            messages = [score_to_message(score) for score in scores]
+            self._live_scores.publish(Scores(stamp=to_stamp(time.time()), episode=scores[0].episode, scores=messages))
 
     def health(self) -> Health:
         try:

@@ -1,73 +1,85 @@
 """Per-step scores from a vision-language model whose vision tower is frozen."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from torch import nn
+from torch.utils.checkpoint import checkpoint
 
-from fpl_core.documents import parse
-from fpl_core.episode import Episode
 from fpl_core.errors import UserError
-from fpl_learn.frames import prepare_frames
-from fpl_learn.pretrained import fetching
-from fpl_reward.backbone import Backbone, Encoded
-from fpl_reward.card import Layout, VlmConfig
+from fpl_core.progress import track
+from fpl_learn.encoders import Standardiser
+from fpl_learn.lora import add_lora, merge_lora
+from fpl_learn.processes import from_all
+from fpl_reward.backbone import Backbone, Encoded, Stream
+from fpl_reward.card import VlmConfig
+from fpl_reward.uncertainty import Uncertainty
 from fpl_reward.vlm import layout
+from fpl_reward.vlm.attention import attend_in_parts
 from fpl_reward.vlm.families import family_of
+from fpl_reward.vlm.head import Head
+from fpl_reward.vlm.passes import Batch, Reading, Text, into_passes, packed, padded, windows
 
 QUESTION = "Score the robot on: {}\n"
-PICTURES_AT_ONCE = 64
-MAX_TOKENS = 16_384
-"""Per sequence. The attention mask grows with its square."""
+PATCHES_AT_ONCE = {"cpu": 1024, "cuda": 32_768}
+TOKENS_AT_ONCE = {"cpu": 4096, "cuda": 16_384}
+SKETCH_WIDTH = 128
 
 
 class VlmBackbone(Backbone):
     config: VlmConfig
-    scoring_batch = 4
+    scoring_batch = 16
+    projection: torch.Tensor
 
     def __init__(self, config: VlmConfig, model: Any, tokenizer: Any) -> None:
         super().__init__()
-        self.config, self.model = config, model
+        self.config, self.model = config, model.requires_grad_(False)
         self.family = family_of(config.base, model.config)(model, tokenizer, config.image_size)
-        model.requires_grad_(False)
-        self.family.language.requires_grad_(True)
-        self.family.language.get_input_embeddings().requires_grad_(False)
-        if torch.cuda.is_available():
-            self.family.language.gradient_checkpointing_enable({"use_reentrant": False})
-        end_of_picture = model.get_input_embeddings().weight[self.family.markers[1][-1]]
-        self.readout = torch.nn.Parameter(end_of_picture.detach().clone())
-        self.head = torch.nn.Linear(len(end_of_picture), 1)
-        torch.nn.init.normal_(self.head.weight, std=1e-3)
-        torch.nn.init.zeros_(self.head.bias)
+        self.family.speed_up()
+        if config.layout == "shared":
+            attend_in_parts(self.family.language)
+        end_of_picture = model.get_input_embeddings().weight[self.family.markers[1][-1]].float()
+        width = len(end_of_picture)
+        self.readout = nn.Parameter(end_of_picture.clone())
+        self.head = Head(width, len(config.questions))
+        self.standardise = Standardiser(len(config.cameras) * width)
+        self.register_buffer("projection", torch.randn(2 * len(config.cameras) * width, SKETCH_WIDTH))
+        self.uncertainty = Uncertainty(config.questions, SKETCH_WIDTH)
+        self._ids = lru_cache(1024)(partial(tokenizer.encode, add_special_tokens=False, split_special_tokens=True))
         self.eval()
 
-    @classmethod
-    def pretrained(cls, name: str, wanted: Layout | None, settings: Mapping[str, object]) -> "VlmBackbone":
-        with fetching(name):
-            shares_trunk = family_of(name, AutoConfig.from_pretrained(name)).shares_trunk
-            if wanted == "shared" and not shares_trunk:
-                raise UserError(f"{name} has linear attention, which cannot share a trunk. Use --layout per-axis.")
-            chosen = wanted or ("shared" if shares_trunk else "per-axis")
-            config = parse(VlmConfig, {**settings, "base": name, "layout": chosen}, "The backbone")
-            model, report = AutoModel.from_pretrained(
-                name, dtype=torch.float32, use_safetensors=True, output_loading_info=True
-            )
-            tokenizer = AutoTokenizer.from_pretrained(name)
-        if missing := sorted(report["missing_keys"]):
-            raise UserError(f"{name} lacks {len(missing)} weights, such as {missing[0]}. Download it again.")
-        return cls(config, model, tokenizer)
+    def tune(self, lora_rank: int | None) -> None:
+        """Choose what trains: adapters of that rank, or else all of the language model but its embeddings."""
+        language = self.family.language
+        if lora_rank:
+            add_lora(language, lora_rank, dropout=0.05)
+        else:
+            language.requires_grad_(True).get_input_embeddings().requires_grad_(False)
+        if torch.cuda.is_available():
+            language.gradient_checkpointing_enable({"use_reentrant": False})
+        self._round_frozen_weights()
+        self.eval()
 
-    @classmethod
-    def blank(cls, config: VlmConfig, folder: Path) -> "VlmBackbone":
-        """The stored model's architecture, for its weights to be loaded into."""
-        from transformers.initialization import no_init_weights
+    def finish(self) -> None:
+        merge_lora(self.model)
+        super().finish()
+        self._round_frozen_weights()
 
-        with fetching(str(folder)), no_init_weights():
-            model = AutoModel.from_config(AutoConfig.from_pretrained(folder), dtype=torch.float32)
-            return cls(config, model, AutoTokenizer.from_pretrained(folder))
+    def _round_frozen_weights(self) -> None:
+        """Autocast would round them at every use. Norms and rotary frequencies stay float32."""
+        for module in self.model.modules() if self.config.bf16 else ():
+            if isinstance(module, nn.Linear) and not module.weight.requires_grad:
+                module.bfloat16()
+
+    def blocks(self) -> Sequence[nn.Module]:
+        return self.family.language.layers
 
     def save(self, folder: Path) -> None:
         """The folder needs no download and no base model to load again."""
@@ -75,75 +87,155 @@ class VlmBackbone(Backbone):
         self.model.config.save_pretrained(folder)
         self.family.tokenizer.save_pretrained(folder)
 
+    def encoding(self) -> str:
+        """Models that were tuned from one base share their features."""
+        digest = sha256(self.config.model_dump_json(include={"period_s", "image_size", "cameras", "bf16"}).encode())
+        for weight in itertools.chain(*(module.parameters() for module in self.family.tower)):
+            digest.update(weight.flatten()[:: max(1, weight.numel() // 4096)].float().cpu().numpy().tobytes())
+        return digest.hexdigest()
+
+    @property
+    def device(self) -> torch.device:
+        return self.projection.device
+
     def _precision(self) -> torch.autocast:
-        return torch.autocast(self.readout.device.type, torch.bfloat16, enabled=self.readout.is_cuda)
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.config.bf16)
 
     @torch.no_grad()
-    def _encode(self, sampled: Episode, cameras: tuple[str, ...]) -> Encoded:
-        if (tokens := len(sampled) * len(self._step(len(cameras)).ids)) > MAX_TOKENS:
-            raise UserError(
-                f"Episode {sampled.info.id} takes {tokens} tokens, above the limit of {MAX_TOKENS}. "
-                "Train with a longer --period, or cut the recording."
-            )
-        pictures = torch.from_numpy(prepare_frames(sampled, cameras, self.config.image_size)).flatten(0, 1)
+    def see(self, prepared: Encoded) -> Encoded:
+        pictures = torch.from_numpy(prepared.vision).flatten(0, 1)
+        at_once = max(1, PATCHES_AT_ONCE[self.device.type] * 16**2 // self.config.image_size**2)
         with self._precision():
-            seen = [self.family.see(some.to(self.readout.device)).cpu() for some in pictures.split(PICTURES_AT_ONCE)]
-        features = torch.cat(seen).float().unflatten(0, (len(sampled), len(cameras)))
-        return Encoded(sampled.times, cameras, features.numpy(), np.empty((len(sampled), 0)))
+            seen = torch.cat([self.family.see(some.to(self.device)).cpu() for some in pictures.split(at_once)])
+        # NumPy has no bfloat16, so those features are kept as their bits.
+        features = seen.bfloat16().view(torch.int16) if self.config.bf16 else seen
+        return replace(prepared, vision=features.unflatten(0, prepared.vision.shape[:2]).numpy())
 
-    def _step(self, cameras: int) -> layout.StepTokens:
+    def _features(self, vision: np.ndarray) -> torch.Tensor:
+        stored = torch.from_numpy(vision).to(self.device)
+        return stored.view(torch.bfloat16) if self.config.bf16 else stored
+
+    def _pooled(self, episode: Encoded) -> torch.Tensor:
+        """(steps, cameras × width), and NaN for a camera that the episode lacks."""
+        means = self._features(episode.vision[:, :, :, 0]).float().mean(dim=2)
+        pooled = means.new_full((len(means), len(self.config.cameras), means.shape[-1]), torch.nan)
+        pooled[:, [self.config.cameras.index(camera) for camera in episode.cameras]] = means
+        return pooled.flatten(1)
+
+    def adapt(self, episodes: Sequence[Encoded]) -> None:
+        self.standardise.learn(torch.cat([self._pooled(episode) for episode in episodes]))
+
+    def warm_start(
+        self,
+        episodes: Iterator[Encoded],
+        questions: Sequence[Sequence[str]],
+        loss: Callable[[torch.Tensor], torch.Tensor],
+    ) -> None:
+        """Fit the head to the untuned model, so that tuning starts from a fair reward and useful gradients."""
+        sums: list[torch.Tensor] = []
+        with torch.no_grad():
+            for start in track(range(0, len(questions), self.scoring_batch), "Fitting the head"):
+                asked = questions[start : start + self.scoring_batch]
+                some = list(itertools.islice(episodes, len(asked)))
+                states = self._states(some, asked)
+                if not sums:
+                    rows = torch.cat([each.flatten(0, 1) for each in states]).float()
+                    self.head.adapt(rows, self._words(self.config.questions))
+                sums += [self._described(*each).sum(dim=1) for each in zip(states, some, strict=True)]
+        self.head.fit(torch.cat(sums), torch.cat([self._words(asked) for asked in questions]), loss)
+
+    def sketch(self, episode: Encoded) -> torch.Tensor:
+        """Random features of what the tower saw, so they hold for every question."""
+        seen = self.standardise(self._pooled(episode)).nan_to_num()
+        both = torch.cat([seen, seen.diff(dim=0, prepend=seen[:1])], dim=1)
+        return nn.functional.gelu(both @ self.projection / len(self.projection) ** 0.5)
+
+    def step_tokens(self, cameras: int) -> layout.StepTokens:
         return layout.StepTokens.of(self.family.markers, self.family.picture_positions(), cameras)
 
-    def _text(self, question: str) -> list[int]:
-        ids = self.family.tokenizer.encode(
-            QUESTION.format(question), add_special_tokens=False, split_special_tokens=True
-        )
+    def text(self, question: str) -> Text:
+        ids = self._ids(QUESTION.format(question))
         if len(ids) > layout.TEXT_POSITIONS:
             raise UserError(f'The axis "{question}" is longer than {layout.TEXT_POSITIONS} tokens. Shorten it.')
-        return ids
+        return tuple(ids)
+
+    def stream(self, questions: Sequence[str]) -> Stream:
+        from fpl_reward.vlm.streams import CachedStream, WindowStream
+
+        return (CachedStream if self.config.layout == "shared" else WindowStream)(self, questions)
+
+    def _words(self, questions: Sequence[str]) -> torch.Tensor:
+        """Each question's mean token embedding, as a unit vector."""
+        embeddings = self.model.get_input_embeddings().weight
+        means = [embeddings[self._ids(f" {question}")].mean(dim=0) for question in questions]
+        return nn.functional.normalize(torch.stack(means), dim=1)
 
     def forward(self, episodes: Sequence[Encoded], questions: Sequence[Sequence[str]]) -> list[torch.Tensor]:
-        sequences: list[tuple[layout.Tokens, Encoded]] = []
-        for episode, asked in zip(episodes, questions, strict=True):
-            texts, step, steps = (
-                [self._text(q) for q in asked],
-                self._step(len(episode.cameras)),
-                len(episode.times),
+        return list(map(self.score, self._states(episodes, questions), episodes, questions))
+
+    def score(self, states: torch.Tensor, episode: Encoded, questions: Sequence[str]) -> torch.Tensor:
+        return self.head(self._described(states, episode), self._words(questions))
+
+    def _described(self, states: torch.Tensor, episode: Encoded) -> torch.Tensor:
+        """`states` are those of the episode's last steps, or of all."""
+        return self.head.describe(states, torch.from_numpy(self.shares(episode)[-states.shape[1] :]).to(self.device))
+
+    def _states(self, episodes: Sequence[Encoded], questions: Sequence[Sequence[str]]) -> list[torch.Tensor]:
+        """For each episode, what the head reads: (its questions, its steps, width)."""
+        texts = {question: self.text(question) for question in set().union(*questions)}
+        plans = [self._plan(each, [texts[q] for q in asked]) for each, asked in zip(episodes, questions, strict=True)]
+        read = self._read_all([reading for plan in plans for row in plan for reading in row])
+        return [
+            torch.cat([torch.cat([read[each][:, bool(n) :] for n, each in enumerate(row)], dim=1) for row in plan])
+            for plan in plans
+        ]
+
+    def _plan(self, episode: Encoded, texts: Sequence[Text]) -> list[list[Reading]]:
+        """A row of windows for each group of questions that is read together."""
+        shared, step = self.config.layout == "shared", self.step_tokens(len(episode.cameras))
+        return [
+            [Reading(episode, steps, group, step, shared) for steps in windows(len(episode.times), self.config.window)]
+            for group in ([texts] if shared else [[text] for text in texts])
+        ]
+
+    def _read_all(self, readings: Sequence[Reading]) -> dict[Reading, torch.Tensor]:
+        most_tokens = TOKENS_AT_ONCE[self.device.type]
+        passes = list(into_passes(readings, most_tokens))
+        # Past one pass's worth of tokens, activations are computed again in the backward pass and not kept.
+        count, too_long = len(passes), sum(map(len, readings)) > most_tokens
+        if self.training:  # Under FSDP, every process must make the same calls.
+            count, too_long = map(max, zip(*from_all([count, too_long]), strict=True))
+        filler = replace(readings[0], steps=slice(0, 1))
+        found: dict[Reading, torch.Tensor] = {}
+        for some in passes + [[filler]] * (count - len(passes)):
+            states = (
+                checkpoint(self.read_together, some, use_reentrant=False)
+                if too_long and self.training
+                else self.read_together(some)
             )
-            if self.config.layout == "shared":
-                sequences.append((layout.shared_layout(texts, step, steps), episode))
-            else:
-                sequences += [(layout.per_axis_layout(text, step, steps), episode) for text in texts]
-        shapes = [(len(asked), len(episode.times)) for episode, asked in zip(episodes, questions, strict=True)]
-        scores = self._readouts(sequences).split([rows * steps for rows, steps in shapes])
-        return [flat.view(shape) for flat, shape in zip(scores, shapes, strict=True)]
+            if some[0] is filler:
+                found[readings[0]] = found[readings[0]] + 0 * states.sum()
+                continue
+            shapes = [(len(each.texts), each.steps.stop - each.steps.start) for each in some]
+            for each, shape, rows in zip(some, shapes, states.split([a * b for a, b in shapes]), strict=True):
+                found[each] = rows.unflatten(0, shape)
+        return found
 
-    def _readouts(self, sequences: Sequence[tuple[layout.Tokens, Encoded]]) -> torch.Tensor:
-        """The score at every readout, sequence by sequence. Padding goes last, where nothing attends to it."""
-        device, length = self.readout.device, max(len(tokens.ids) for tokens, _ in sequences)
+    def read_together(self, readings: Sequence[Reading]) -> torch.Tensor:
+        batch = (packed if self.config.layout == "shared" else padded)(readings, self.device)
+        return self.read(batch, [(each.episode.vision[each.steps], len(each.texts)) for each in readings])
 
-        def padded(arrays: list[np.ndarray], dims: int = 1) -> torch.Tensor:
-            rows = [np.pad(a, [(0, 0)] * (a.ndim - dims) + [(0, length - a.shape[-1])] * dims) for a in arrays]
-            return torch.from_numpy(np.stack(rows)).to(device)
-
-        ids = padded([tokens.ids for tokens, _ in sequences])
+    def read(self, batch: Batch, shown: Sequence[tuple[np.ndarray, int]]) -> torch.Tensor:
+        """The state at each readout. `shown` holds each sequence's features, and how many questions it has."""
+        ids, positions = (torch.from_numpy(each).to(self.device) for each in (batch.ids, batch.positions))
         visual, readout = ids == layout.VISUAL, ids == layout.READOUT
-        features = torch.cat([torch.from_numpy(episode.vision).flatten(0, 2) for _, episode in sequences]).to(device)
+        by_step = [(self._features(vision).flatten(1, 2), questions) for vision, questions in shown]
+        features = torch.cat([each.flatten(0, 1) for each, _ in by_step])
         embeddings = self.model.get_input_embeddings()(ids.clamp(min=0))
-        embeddings[visual] = features[:, 0]
-        mask = None
-        if self.config.layout == "shared":
-            allowed = padded([tokens.visibility() for tokens, _ in sequences], dims=2)
-            mask = (allowed | torch.eye(length, dtype=torch.bool, device=device))[:, None]
+        embeddings[visual] = features[:, 0].float()
+        # A readout starts as the mean of its step's pictures: a part of each frame that does get to see the question.
+        glances = [each[:, :, 0].float().mean(dim=1).repeat(questions, 1) for each, questions in by_step]
+        embeddings[readout] = self.readout + torch.cat(glances)
+        inputs = {"inputs_embeds": embeddings, "use_cache": False, **batch.attention}
         with self._precision():
-            states = self.family.read(
-                padded([tokens.positions for tokens, _ in sequences]).transpose(0, 1),
-                visual,
-                features[:, 1:],
-                inputs_embeds=torch.where(readout[..., None], self.readout, embeddings),
-                # An explicit mask stops transformers from taking the padding's positions for packed sequences.
-                attention_mask=torch.ones_like(visual) if mask is None else mask,
-                use_cache=False,
-            ).last_hidden_state
-        with torch.autocast(device.type, enabled=False):
-            return self.head(states[readout].float())[:, 0]
+            return self.family.read(positions, visual, features[:, 1:], **inputs).last_hidden_state[readout]

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from fpl_core.errors import UserError, choices
+from fpl_reward.vlm.attention import batch_pictures
 
 
 class Family(ABC):
@@ -21,6 +22,9 @@ class Family(ABC):
             raise UserError(f"This model needs an image size that is a multiple of {self.token_pixels}.")
         self.side = image_size // self.token_pixels
 
+    def speed_up(self) -> None:  # noqa: B027
+        """Make use of all pictures having one size."""
+
     @property
     @abstractmethod
     def token_pixels(self) -> int:
@@ -29,6 +33,11 @@ class Family(ABC):
     @property
     @abstractmethod
     def language(self) -> Any: ...
+
+    @property
+    @abstractmethod
+    def tower(self) -> list[torch.nn.Module]:
+        """The modules that `see` runs."""
 
     @property
     @abstractmethod
@@ -47,8 +56,8 @@ class Family(ABC):
     def read(self, positions: torch.Tensor, visual: torch.Tensor, deeper: torch.Tensor, **inputs: Any) -> Any:
         """Run the language model. `deeper` holds the levels after 0 for the tokens where `visual` is set."""
 
-    def _normalised(self, pictures: torch.Tensor) -> torch.Tensor:
-        return (pictures.permute(0, 3, 1, 2) / 127.5 - 1).to(self.model.dtype)
+    def normalised(self, pictures: torch.Tensor) -> torch.Tensor:
+        return pictures.permute(0, 3, 1, 2) / 127.5 - 1
 
 
 class SmolVlm(Family):
@@ -61,12 +70,16 @@ class SmolVlm(Family):
         return self.model.text_model
 
     @property
+    def tower(self) -> list[torch.nn.Module]:
+        return [self.model.vision_model, self.model.connector]
+
+    @property
     def markers(self) -> tuple[list[int], list[int]]:
         around, whole = self.tokenizer.convert_tokens_to_ids(["<fake_token_around_image>", "<global-img>"])
         return [around, whole], [around]
 
     def see(self, pictures: torch.Tensor) -> torch.Tensor:
-        states = self.model.vision_model(pixel_values=self._normalised(pictures)).last_hidden_state
+        states = self.model.vision_model(pixel_values=self.normalised(pictures)).last_hidden_state
         return self.model.connector(states)[:, :, None]
 
     def picture_positions(self) -> np.ndarray:
@@ -77,6 +90,9 @@ class SmolVlm(Family):
 
 
 class Qwen3Vl(Family):
+    def speed_up(self) -> None:
+        batch_pictures(self.model.visual, (self.side * self.model.config.vision_config.spatial_merge_size) ** 2)
+
     @property
     def token_pixels(self) -> int:
         vision = self.model.config.vision_config
@@ -87,6 +103,10 @@ class Qwen3Vl(Family):
         return self.model.language_model
 
     @property
+    def tower(self) -> list[torch.nn.Module]:
+        return [self.model.visual]
+
+    @property
     def markers(self) -> tuple[list[int], list[int]]:
         return [self.model.config.vision_start_token_id], [self.model.config.vision_end_token_id]
 
@@ -94,7 +114,7 @@ class Qwen3Vl(Family):
         """The tower's input: patches grouped by the token that they merge into, each repeated as a still video."""
         vision = self.model.config.vision_config
         merge, patch = vision.spatial_merge_size, vision.patch_size
-        blocks = self._normalised(pictures).reshape(-1, 3, self.side, merge, patch, self.side, merge, patch)
+        blocks = self.normalised(pictures).reshape(-1, 3, self.side, merge, patch, self.side, merge, patch)
         patches = blocks.permute(0, 2, 5, 3, 6, 1, 4, 7).reshape(-1, 3, 1, patch * patch)
         return patches.expand(-1, -1, vision.temporal_patch_size, -1).flatten(1)
 

@@ -46,11 +46,11 @@ class Tokens:
     branch: np.ndarray
     step: np.ndarray
 
-    def visibility(self) -> np.ndarray:
-        """(query, key): whether one token may attend to another in the shared layout."""
-        earlier = np.tri(len(self.ids), dtype=bool)
-        same_branch = self.branch[:, None] == self.branch
-        frame_so_far = (self.branch == TRUNK) & (self.step <= self.step[:, None])
+    def visibility(self, queries: np.ndarray) -> np.ndarray:
+        """(queries, tokens): whether the tokens at `queries` may attend to each token, in the shared layout."""
+        earlier = np.arange(len(self.ids)) <= queries[:, None]
+        same_branch = self.branch[queries, None] == self.branch
+        frame_so_far = (self.branch == TRUNK) & (self.step <= self.step[queries, None])
         return earlier & (same_branch | frame_so_far)
 
 
@@ -59,16 +59,21 @@ def _line(start: int, count: int) -> np.ndarray:
 
 
 def shared_layout(texts: Sequence[Sequence[int]], step: StepTokens, steps: int) -> Tokens:
+    """The trunk, then each branch's text, then each branch's readouts."""
     stride = step.positions.max() + 2  # One more than the frames take, for the readout.
     starts = TEXT_POSITIONS + stride * np.arange(steps)
-    ids = [np.tile(step.ids, steps)]
-    positions = [(starts[:, None] + step.positions[:, None]).reshape(3, -1)]
-    times = [np.repeat(np.arange(steps), len(step.ids))]
-    for text in texts:
-        ids.append(np.array([*text, *[READOUT] * steps]))
-        positions += [_line(TEXT_POSITIONS - len(text), len(text)), np.tile(starts + stride - 1, (3, 1))]
-        times.append(np.array([*[BEFORE_FRAMES] * len(text), *range(steps)]))
-    branch = np.repeat(np.arange(TRUNK, len(texts)), [len(part) for part in ids])
+    ids = [np.tile(step.ids, steps), *map(np.array, texts), *[np.full(steps, READOUT)] * len(texts)]
+    positions = [
+        (starts[:, None] + step.positions[:, None]).reshape(3, -1),
+        *(_line(TEXT_POSITIONS - len(text), len(text)) for text in texts),
+        np.tile(starts + stride - 1, (3, len(texts))),
+    ]
+    times = [
+        np.repeat(np.arange(steps), len(step.ids)),
+        np.full(sum(map(len, texts)), BEFORE_FRAMES),
+        np.tile(np.arange(steps), len(texts)),
+    ]
+    branch = np.repeat([TRUNK, *range(len(texts)), *range(len(texts))], [len(part) for part in ids])
     return Tokens(np.concatenate(ids), np.concatenate(positions, axis=1), branch, np.concatenate(times))
 
 
