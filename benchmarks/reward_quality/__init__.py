@@ -1,0 +1,1 @@
+"""How well the reward model learns, in simulation."""

@@ -1,0 +1,1 @@
+"""How much faster the reward model scores and trains than the published method."""
