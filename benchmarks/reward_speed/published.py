@@ -33,7 +33,7 @@ class Published(torch.nn.Module):
         self.family = family_of(config.base, self.model.config)(self.model, tokenizer, config.image_size)
         self.head = torch.nn.Linear(self.model.config.text_config.hidden_size, 1).requires_grad_(training)
         if training:
-            self.family.language.float().requires_grad_(True).get_input_embeddings().requires_grad_(False)
+            self.family.language.float().requires_grad_(True).get_input_embeddings().requires_grad_(False).to(dtype)
             if torch.cuda.is_available():
                 self.family.language.gradient_checkpointing_enable({"use_reentrant": False})
         self.to(best_device()).eval()

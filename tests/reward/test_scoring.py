@@ -114,3 +114,12 @@ def test_windows_score_each_step_once_and_after_its_predecessor(steps, window):
     cuts = [range(steps)[cut] for cut in windows(steps, window)]
     assert [*cuts[0], *(step for cut in cuts[1:] for step in cut[1:])] == list(range(steps))
     assert all(later[0] == earlier[-1] and len(later) <= window + 1 for earlier, later in pairwise(cuts))
+
+
+def test_features_are_kept_again_after_the_cache_is_deleted_under_a_running_model(modelled, work):
+    scoring = Scoring(modelled)
+    for wording in ("gentle", "smooth"):
+        shutil.rmtree(modelled.cache)
+        scoring.score(["e0"], [wording])
+    scoring.score(["e0"], ["safe"])
+    assert work["seen"] == 8

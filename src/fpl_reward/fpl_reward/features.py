@@ -61,6 +61,7 @@ class FeatureCache:
         data = safetensors.numpy.save({name: getattr(encoded, name) for name in ARRAYS})
         draft = path.with_name(f".{secrets.token_hex(8)}")
         with self._writing, suppress(OSError):  # A cache that cannot be written only costs time.
+            self._folder.mkdir(parents=True, exist_ok=True)  # It may be deleted at any time.
             if len(data) > self._room:
                 self._room = self._make_room(len(data))
             if len(data) <= self._room:
@@ -70,7 +71,6 @@ class FeatureCache:
 
     def _make_room(self, needed: int) -> int:
         """The bytes that may be written before looking again. Other processes may be writing too."""
-        self._folder.mkdir(parents=True, exist_ok=True)
         files = sorted(
             (entry.stat().st_mtime_ns, entry.stat().st_size, entry.path) for entry in os.scandir(self._folder)
         )
