@@ -18,10 +18,14 @@ _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
 
 
-def _tie_to_parent() -> None:
-    """Ctrl-C reaches only the parent, which ends the nodes in order. If it is killed, no node lives on."""
-    os.setpgrp()
+def end_with_parent() -> None:
+    """For a child process: if its parent is killed, it does not live on."""
     _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+def _tie_to_parent() -> None:
+    os.setpgrp()  # Ctrl-C then reaches only the parent, which ends the nodes in order.
+    end_with_parent()
 
 
 class Processes:

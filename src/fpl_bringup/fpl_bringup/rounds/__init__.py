@@ -1,0 +1,1 @@
+"""`fpl iterate`: rounds of rolling out, judging and training."""

@@ -1,0 +1,84 @@
+import subprocess
+
+import numpy as np
+import pytest
+
+from fpl_bringup.rounds.loop import practice_profile
+from fpl_bringup.targets import Targets
+from fpl_core.judgement import Judgement
+from fpl_policy.loading import policy_spec
+from tests.support import FPL, fpl, fpl_json, make_episode, refusal
+
+SMALL = (
+    "--reward-options",
+    "--backbone compact --inputs state --steps 40",
+    "--policy-options",
+    "--steps 10 --axis speed",
+)
+
+
+def run_until(text, *arguments):
+    """Kill `fpl` as soon as it says `text`."""
+    with subprocess.Popen([*FPL, *map(str, arguments)], stderr=subprocess.PIPE, text=True) as process:
+        seen = any(text in line for line in process.stderr)
+        process.kill()
+    assert seen
+
+
+def test_a_round_survives_kills_waits_for_people_and_takes_a_new_axis(trained):
+    before = trained.episodes.ids()
+    command = "iterate", "--project", trained.root, "--target", "speed=p90", "--rollouts", 3, "--pairs", 2, "--people"
+    run_until("Waiting for judged pairs: 0 of 2", *command)
+    new = sorted(set(trained.episodes.ids()) - set(before))
+    seen = [info.id for info in trained.episodes.infos() if info.id in before and not info.held_out]
+    trained.judgements.add(
+        Judgement(episode_a=seen[0], episode_b=other, span_a=(0, 1), axis="Tidy", winner="a", annotator="script")
+        for other in seen[1:3]
+    )
+    run_until("-policy", *command, *SMALL)
+    (result,) = fpl_json(*command, *SMALL, "--trial-rollouts", 2)
+    rollout = trained.episodes.load(new[0])
+
+    assert len(new) == 3 and len(trained.episodes.ids()) == len(before) + 3
+    assert (rollout.info.policy, list(rollout.info.targets)) == ("policy", ["speed"])
+    assert np.corrcoef(rollout.actions[:-1, 1], np.diff(rollout.joints[:, 1]))[0, 1] > 0.5
+    assert trained.models.names("reward") == ["reward", result["reward"]]
+    assert trained.models.names("policy") == ["policy", result["policy"]]
+    assert "tidy" in result["accuracy"] and result["trial"]["targets"] == {"speed": "p90"}
+    assert "accuracy: tidy" in fpl("iterate", "--project", trained.root, "--rounds", 1).stdout
+
+
+def test_a_real_project_never_gets_simulated_rollouts_or_the_oracle(project):
+    project.episodes.add(make_episode(steps=2, simulated=False))
+    run_until("fpl annotate", "iterate", "--project", project.root)
+    assert (project.episodes.ids(), project.judgements.all()) == (["one"], [])
+
+
+def test_an_empty_project_says_how_to_start(project):
+    assert "fpl sim collect" in refusal("iterate", "--project", project.root)
+
+
+def test_practice_stays_near_the_wish_and_inside_what_was_seen(trained):
+    spec, rng = policy_spec(trained, None), np.random.default_rng(0)
+    speed = next(axis for axis in spec.axes if axis.slug == "speed")
+    drawn = [practice_profile(spec, {"speed": speed.resolve("p90")}, rng)["speed"] for _ in range(200)]
+
+    assert np.median(drawn) == pytest.approx(speed.resolve("p90"), abs=0.1)
+    assert max(drawn) <= speed.percentiles[-1] and np.std(drawn) > 0.1
+
+
+def test_a_suggestion_has_episodes_near_it_and_an_impossible_wish_has_none(trained):
+    targets = Targets.of(trained, None)
+    found = targets.suggest({"speed": False}, {})
+
+    assert found.z["speed"] < 0 and found.episodes == 60
+    assert found.near == (np.abs(targets.z["speed"] - found.z["speed"]) <= 0.5).sum() >= 5
+    assert targets.support({"blue_bowl": "p100", "yellow_bowl": "p100"}).near == 0
+    assert 'Did you mean "speed"' in refusal("targets", "--more", "sped", "--project", trained.root)
+
+
+def test_a_search_tries_each_quantile_and_puts_the_best_first(trained):
+    tried = fpl_json("targets", "--more", "speed", "--search", "--rollouts", 1, "--project", trained.root)
+
+    assert {each["targets"]["speed"] for each in tried} == {"p95", "p85", "p70"}
+    assert [each["success"] for each in tried] == sorted((each["success"] for each in tried), reverse=True)
