@@ -21,7 +21,7 @@ POLICY_S = 0.2
 
 def _memory_mb(rig: Rig) -> float:
     ours = [process for name, process in rig.processes.running.items() if name.startswith("fpl_")]
-    return sum(psutil.Process(process.pid).memory_full_info().uss for process in ours) / 1e6
+    return sum(use.rss - use.shared for use in (psutil.Process(each.pid).memory_info() for each in ours)) / 1e6
 
 
 def _joint_state_hz(rig: Rig) -> float:
@@ -49,7 +49,7 @@ def measure_load(rig: Rig, seconds: int) -> dict[str, Any]:
         memory.append(_memory_mb(rig))
     cpu_percent, result = psutil.cpu_percent(), rig.client.finish_episode(handle)
     if result.code != result.TIME_LIMIT:
-        raise RuntimeError(result.message)
+        raise RuntimeError(f"after {rig.steps[-1].time - rig.steps[0].time:.0f} s: {result.message}")
 
     info, folder = rig.project.episodes.info(result.episode), rig.project.episodes.folder / result.episode
     numbers: dict[str, list[int]] = {camera_topic(camera): [] for camera in robot.cameras}

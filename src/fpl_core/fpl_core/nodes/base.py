@@ -1,5 +1,6 @@
 """What every node has: a project, a robot config, diagnostics, and a clean start and end."""
 
+import gc
 import os
 import signal
 import sys
@@ -110,6 +111,7 @@ def run(make_node: Callable[[], ProjectNode]) -> None:
         sys.exit(USER_ERROR_STATUS)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
+    gc.freeze()  # A full collection over all that was imported would make a tick or a frame late.
     try:
         while not ending.is_set():
             executor.spin_once(timeout_sec=0.1)

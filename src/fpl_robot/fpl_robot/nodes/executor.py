@@ -1,6 +1,5 @@
 """The executor: the only process that commands the arm."""
 
-import gc
 import math
 import secrets
 import time
@@ -52,7 +51,6 @@ class ExecutorNode(ProjectNode):
         self.offer(Trigger, names.DISARM, lambda *_: self._stop())
         self.offer(Trigger, names.CLEAR_FAULT, lambda *_: self._control.clear_fault(self._poll()))
         self.create_timer(robot.tick, lambda: self._send(self._control.tick(self._poll())))
-        gc.freeze()  # A full collection over all that was imported would make a tick late.
         take_priority(REAL_TIME_PRIORITY)
 
     def _poll(self) -> float:
