@@ -21,6 +21,8 @@ from fpl_core.project import Project
 from fpl_core.steps import Step
 from fpl_msgs.msg import ControlStep
 
+DISCOVERY_S = 3.0
+"""A node that missed a peer's first announcement hears the next within this time."""
 STAND_INS = {"simulator": "benchmarks.robot.simulator", "driver": "benchmarks.robot.camera"}
 
 
@@ -51,6 +53,7 @@ class Rig:
             with patch.dict(os.environ, profile):
                 self.processes.start(node, STAND_INS.get(node.executable, ""))
         self.client.wait_for(nodes, check=self.processes.check)
+        time.sleep(DISCOVERY_S)
 
     def kill(self, name: str) -> None:
         self.processes.running[name].kill()
