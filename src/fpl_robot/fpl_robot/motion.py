@@ -47,7 +47,7 @@ def predict(joints: np.ndarray, speeds: np.ndarray, commands: np.ndarray, tick: 
     substep = np.vstack([np.eye(ARM_JOINTS, 2 * ARM_JOINTS) - step * to_speed, to_speed])
     one_tick = np.linalg.matrix_power(substep, SUBSTEPS).T
 
-    positions, moving = np.empty_like(commands), commands.any(axis=-1, keepdims=True)
+    positions, moving = np.empty_like(commands), np.abs(commands).max(axis=-1, keepdims=True) > 0
     position = target = np.tile(joints, (len(commands), 1))
     speed = np.tile(speeds, (len(commands), 1))
     for index in range(commands.shape[1]):

@@ -24,6 +24,7 @@ def _refuse(message: object) -> NoReturn:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="fpl", standalone_mode=False)
