@@ -9,7 +9,7 @@ from fpl_core.actions import ARM_JOINTS
 from fpl_core.robot import RobotConfig
 from fpl_core.steps import Frame
 
-UNSEEN_MOVEMENT = 0.1
+UNSEEN_MOVEMENT = 0.05
 """A picture that is exactly the same after a joint has turned this far (rad) comes from a frozen camera."""
 INTRUDER_S = 2.0
 
@@ -103,7 +103,9 @@ class Senses:
         for camera in cameras:
             view = self._views[camera]
             turned = 0.0 if view.joints is None else np.abs(self.joints - view.joints).max()
-            if now - view.changed_at > timeouts.camera and turned > UNSEEN_MOVEMENT:
+            # The camera may have frozen up to a tick before its last new picture was passed on.
+            repeated = self._heard[f"camera {camera}"] > view.changed_at
+            if repeated and now - view.changed_at > timeouts.camera - robot.tick and turned > UNSEEN_MOVEMENT:
                 return Problem(f"the {camera} camera repeats one picture although the arm moved. Restart its driver.")
         return None
 
