@@ -2,8 +2,8 @@
 
 import contextlib
 import sys
-import time
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from benchmarks.common import options, report, scratch_project
@@ -46,14 +46,15 @@ def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--steps", type=int, default=STEPS)
     parser.add_argument("--rollouts", type=int, default=30, help="for each bowl")
+    parser.add_argument("--project", type=Path, help="keep the work in this project, and reuse the models that it has")
     given = parser.parse_args()
-    with scratch_project(TASK) as project:
-        fpl(project, given.seed, "sim", "collect", "--episodes", EPISODES)
-        fpl(project, given.seed, "sim", "judge", "--pairs", PAIRS)
-        fpl(project, given.seed, "reward", "train", "--backbone", "compact")
-        started = time.process_time()
-        train_tiny(project, given.seed, given.steps)
-        training_s = time.process_time() - started
+    with contextlib.nullcontext(Project.open(given.project)) if given.project else scratch_project(TASK) as project:
+        if not project.models.names("reward"):
+            fpl(project, given.seed, "sim", "collect", "--episodes", EPISODES)
+            fpl(project, given.seed, "sim", "judge", "--pairs", PAIRS)
+            fpl(project, given.seed, "reward", "train", "--backbone", "compact")
+        if NAME not in project.models.names("policy"):
+            train_tiny(project, given.seed, given.steps)
 
         def mean(guidance: float | None, delay: int) -> float:
             return sum(steering(project, given.seed, given.rollouts, guidance, delay).values()) / len(BOWLS)
@@ -66,7 +67,6 @@ def main() -> None:
             "with_3_ticks_of_delay": mean(None, 3),
             "with_no_target": mean(0.0, 0),
             "check": {axis: found.ratio for axis, found in policy_card(project, NAME).steering.items()},
-            "training_cpu_s": training_s,
         }
     report(figures, {"steering": ">= 0.80", "with_no_target": "at most a third, by chance"})
 

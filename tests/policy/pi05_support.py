@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from benchmarks.pi05_models import card_for, piece_tokenizer, random_model, tiny_config
 from fpl_core.actions import Observation
@@ -32,7 +33,11 @@ SEEN = Observation(EPISODE.info.task, {name: seen[0] for name, seen in EPISODE.f
 def small_model(groups=1, seed=0):
     """As in the published one, heads share their keys, and actions are padded to 32 columns."""
     config = tiny_config(len(TOKENIZER), width=32, layers=3, groups=groups, max_action_dim=32, from_scratch=False)
-    return random_model(config, seed)
+    model = random_model(config, seed)
+    for name, weight in model.named_parameters():
+        if name.endswith("bias") or "norm.weight" in name:  # At 0 or 1, leaving one out would not show.
+            weight.data += 0.1 * torch.randn_like(weight)
+    return model
 
 
 def small_policy(model=None):

@@ -9,7 +9,7 @@ import transformers
 
 from benchmarks.pi05_models import phrase_tokenizer
 from fpl_core.errors import UserError
-from fpl_policy.pi05 import checkpoint
+from fpl_policy.pi05 import checkpoint, products
 from fpl_policy.pi05.checkpoint import Checkpoint, lower_precision
 from fpl_policy.pi05.network import Network
 from fpl_policy.pi05.prompt import encode
@@ -58,7 +58,9 @@ def test_checkpointing_keeps_far_fewer_activations():
     assert kept(True) < kept(False) / 4
 
 
-def test_the_fast_path_gives_the_stock_chunk_in_the_robots_units():
+@pytest.mark.parametrize("many_rows", [1, 1000])
+def test_the_fast_path_gives_the_stock_chunk_in_the_robots_units(monkeypatch, many_rows):
+    monkeypatch.setattr(products, "MANY_ROWS", many_rows)
     stock = small_model()
     policy = small_policy(copy.deepcopy(stock))
     chunks = []

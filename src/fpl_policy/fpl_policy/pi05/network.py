@@ -7,7 +7,16 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from fpl_policy.pi05.layers import ExpertLayer, Pair, PrefixLayer, condition, in_float32, modulate
+from fpl_policy.pi05.layers import (
+    Condition,
+    ExpertLayer,
+    Pair,
+    PrefixLayer,
+    VisionLayer,
+    condition,
+    in_float32,
+    modulate,
+)
 
 
 class Layout(NamedTuple):
@@ -35,11 +44,9 @@ class Network(nn.Module):
     def __init__(self, model: Any, checkpointing: bool = False) -> None:
         super().__init__()
         vlm, expert = model.model.vlm, model.model.dit
-        self.vision, self.projector, self.words = (
-            vlm.vision_tower,
-            vlm.multi_modal_projector,
-            vlm.get_input_embeddings(),
-        )
+        self.patches, self.words = vlm.vision_tower.embeddings, vlm.get_input_embeddings()
+        self.vision = nn.ModuleList(map(VisionLayer, vlm.vision_tower.encoder.layers))
+        self.vision_norm, self.projector = vlm.vision_tower.post_layernorm, vlm.multi_modal_projector
         self.prefix_rotary, self.expert_rotary = vlm.language_model.rotary_emb, expert.rotary_emb
         self.blocks = nn.ModuleList(
             Block(PrefixLayer(reading, last=acting is expert.layers[-1]), ExpertLayer(acting))
@@ -55,10 +62,10 @@ class Network(nn.Module):
 
     def embed_prefix(self, pixels: Tensor, ids: Tensor) -> Tensor:
         """Pixels (batch, cameras, 3, size, size) in [-1, 1]. A batch of one serves every row of `ids`."""
-        hidden = self.vision.embeddings(pixels.flatten(0, 1))
-        for layer in self.vision.encoder.layers:
-            hidden = self._call(layer, hidden, None)
-        seen = self.projector(self.vision.post_layernorm(hidden)).unflatten(0, (len(pixels), -1)).flatten(1, 2)
+        hidden = self.patches(pixels.flatten(0, 1))
+        for layer in self.vision:
+            hidden = self._call(layer, hidden)
+        seen = self.projector(self.vision_norm(hidden)).unflatten(0, (len(pixels), -1)).flatten(1, 2)
         return torch.cat([seen.float().expand(len(ids), -1, -1), self.words(ids).float()], dim=1)
 
     def layouts(self, prefix: Tensor, real: Tensor | None, horizon: int) -> tuple[Layout, Layout]:
@@ -85,9 +92,9 @@ class Network(nn.Module):
         with in_float32(noisy):
             return self.embedding.action_in_proj(noisy.to(self.head.weight.dtype)).float()
 
-    def read_velocity(self, actions: Tensor, conditions: Tensor) -> Tensor:
+    def read_velocity(self, actions: Tensor, conditions: Condition) -> Tensor:
         with in_float32(actions):
-            return self.head(modulate(actions, conditions, self.final_norm.eps)[0].to(self.head.weight.dtype)).float()
+            return self.head(modulate(actions, conditions, self.final_norm.eps).to(self.head.weight.dtype)).float()
 
     def forward(self, pixels: Tensor, ids: Tensor, real: Tensor, noisy: Tensor, time: Tensor) -> Tensor:
         """The flow's velocity at `noisy` (batch, horizon, width)."""

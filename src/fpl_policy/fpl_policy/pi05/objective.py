@@ -52,7 +52,7 @@ class Objective(nn.Module):
 
     def blocks(self) -> list[nn.Module]:
         """What FSDP gathers as one unit."""
-        layers = [*self.network.vision.encoder.layers, *self.network.blocks]
+        layers = [*self.network.vision, *self.network.blocks]
         return [layer for layer in layers if any(weight.requires_grad for weight in layer.parameters())]
 
     def forward(self, batch: Batch) -> Tensor:

@@ -9,8 +9,9 @@ from torch import Tensor, nn
 from fpl_core.errors import UserError
 from fpl_core.progress import note
 from fpl_policy.flow import Pull, integrate
-from fpl_policy.pi05.layers import Pair, Projections, condition
+from fpl_policy.pi05.layers import Pair, condition
 from fpl_policy.pi05.network import Network, to_pixels
+from fpl_policy.pi05.products import Projections
 from fpl_policy.pi05.prompt import MAX_TOKENS
 
 BUCKET = 16
@@ -99,7 +100,8 @@ class Sampler:
         if recording := self._recordings.get(request.ids.shape):
             return recording(request)
         masked = self._static or not request.real.all()
-        return self._run(Request(*(part.to(self._device) for part in request)), masked).cpu()
+        with torch.inference_mode(not self._static):  # It would make compiled layers compile again.
+            return self._run(Request(*(part.to(self._device) for part in request)), masked).cpu()
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self._device.type, torch.bfloat16, self.dtype == torch.bfloat16, cache_enabled=False)
@@ -155,7 +157,7 @@ class Sampler:
         return "" if error <= TOLERANCE[self.dtype] else f"its actions are off by {error:.3f}"
 
     def _layers(self) -> list[nn.Module]:
-        return [*self._network.vision.encoder.layers, *(layer for block in self._blocks for layer in block.children())]
+        return [*self._network.vision, *(layer for block in self._blocks for layer in block.children())]
 
     def _accelerate(self, example: Request, compiled: bool) -> None:
         """Layers of one kind share their compiled code, which takes a fraction of the time that the whole would."""
