@@ -62,5 +62,5 @@ class Mlp(nn.Module):
 
 def _one_dnn(hidden: Tensor, layer: Any, gelu: bool = False) -> Tensor:
     """A CPU kernel that applies the activation while it multiplies, as the compiler's do on a GPU."""
-    after = ("gelu", [], "tanh") if gelu else ("none", [], "")
+    after: tuple[object, ...] = ("gelu", [], "tanh") if gelu else ("none", [], "")
     return torch.ops.mkldnn._linear_pointwise(hidden, layer.weight, layer.bias, *after)
