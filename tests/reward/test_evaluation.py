@@ -13,7 +13,8 @@ from fpl_core.judgement import Judgement
 from fpl_core.project import Project
 from fpl_reward.accuracy import accuracy_of, outcomes
 from fpl_reward.comparisons import Comparison
-from fpl_reward.evaluation import calibration
+from fpl_reward.evaluation import calibration, evaluate
+from fpl_reward.scoring import Scoring
 from fpl_reward.train import RewardRecipe, train_reward
 from tests.support import fpl_json, make_episode, refusal
 
@@ -88,6 +89,13 @@ def test_a_policy_is_conditioned_on_a_chance_axis_only_if_asked(checked):
 
     assert "short" in slugs() and "luck" not in slugs()
     assert slugs("luck") == {"luck"}
+
+
+def test_video_of_no_real_attempt_is_never_surely_good(trained):
+    probes = [axis.probes for axis in evaluate(trained, Scoring(trained), 12).axes.values()]
+
+    assert max(each["real"].confidently_high for each in probes) > 0
+    assert max(each[name].confidently_high for each in probes for name in each if name != "real") == 0
 
 
 def test_other_axes_answers_are_seen_from_the_winners_side():

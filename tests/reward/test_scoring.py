@@ -103,7 +103,7 @@ def test_uncertainty_falls_with_judgements_and_rises_away_from_them(seed):
     pairs = torch.randint(60, (200, 2), generator=generator)
     uncertainty = Uncertainty(["few", "many"], 4)
     uncertainty.learn(sketches, [pairs[:10], pairs])
-    few, many = uncertainty(uncertainty.centre + torch.tensor([1.0, 0, 0, 0]), ["few", "many"])
+    few, many = uncertainty(uncertainty.centre + torch.tensor([0.5, 0, 0, 0]), ["few", "many"])
     (unfamiliar,) = uncertainty(uncertainty.centre + torch.tensor([0, 0, 0, 1.0]), ["many"])
 
     assert many < few and unfamiliar > 10 * many
