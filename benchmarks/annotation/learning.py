@@ -100,12 +100,12 @@ def random_curve(lab: Lab, seed: int) -> list[float]:
     return [lab.accuracy(lab.learn(answered[:count], seed)) for count in RANDOM]
 
 
-def label_saving(lab: Lab, seeds: Iterable[int]) -> dict[str, Any]:
+def label_saving(lab: Lab, seeds: Sequence[int]) -> dict[str, Any]:
     """Where the mean curve of random pairs first reaches the mean accuracy of the last chosen ones.
 
     Errors fall as a power of the pairs, so the curve is interpolated in logarithms. It is never extrapolated.
     """
-    chosen, random = np.mean([(chosen_curve(lab, seed), random_curve(lab, seed)) for seed in seeds], axis=0)
+    chosen, random = (np.mean([curve(lab, seed) for seed in seeds], axis=0) for curve in (chosen_curve, random_curve))
     needed = np.exp(np.interp(-np.log(1 - chosen[-1]), -np.log(1 - np.maximum.accumulate(random)), np.log(RANDOM)))
     return {
         "label_saving": float(needed / CHOSEN[-1]),
