@@ -32,7 +32,7 @@ def project(demo, tmp_path_factory):
 def client(project):
     (file := project.root / "parameters.yaml").write_text("/**/fpl_policy: {ros__parameters: {target: {care: 1}}}")
     arguments = {"project": str(project.root), "namespace": new_namespace(), "params_file": str(file)}
-    with running("rollout", {**arguments, "target.speed": "p90"}) as (client, processes):
+    with running("rollout", {**arguments, "target.speed": "p90", "guidance": "2"}) as (client, processes):
         wait_until_ready(client, processes)
         yield client
 
@@ -44,6 +44,7 @@ def parameters(client, *wanted):
 
 def test_targets_come_from_files_and_arguments_and_may_change_type(client):
     assert parameters(client, "target.care", "target.speed", "target.blue_bowl") == [1, "p90", "any"]
+    assert float(*parameters(client, "guidance")) == 2
     for value in (0.5, "p10", 1, "any"):
         client.set_parameters("fpl_policy", {"target.care": value})
         assert parameters(client, "target.care") == [value]

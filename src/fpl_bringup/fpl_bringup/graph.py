@@ -11,7 +11,7 @@ from fpl_core.errors import UserError, choices
 from fpl_core.project import Project
 from fpl_core.robot import RobotConfig
 from fpl_policy.loading import is_address, policy_card
-from fpl_policy.steering import PROFILE, TARGET_PREFIX, Steering
+from fpl_policy.steering import GUIDANCE, PROFILE, TARGET_PREFIX, Steering
 
 Arguments = Mapping[str, str]
 
@@ -63,6 +63,7 @@ ARGUMENTS = {
         *_ROBOT,
         Argument("policy", "", "A model of the project, or ws://HOST:PORT; empty for the newest model"),
         Argument("profile", "", "A profile of fpl.yaml to start with. target.AXIS:=VALUE sets one axis"),
+        Argument("guidance", "", "Above 1, exaggerate what the targets change; empty for the policy's own"),
         _REWARD,
         Argument("live_scores", "false", "Publish scores while the robot moves"),
         Argument("params_file", "", "A ROS parameter file for the policy and reward nodes"),
@@ -112,9 +113,10 @@ def build_graph(kind: str, given: Arguments) -> Graph:
 
 def _rollout(project: Project, arguments: Arguments, node: Callable[..., NodeSpec]) -> list[NodeSpec]:
     steering = {name: value for name, value in arguments.items() if name.startswith(TARGET_PREFIX)}
-    steering |= {PROFILE: arguments[PROFILE]} if arguments[PROFILE] else {}
+    steered = bool(steering or arguments[PROFILE])
+    steering |= {name: arguments[name] for name in (PROFILE, GUIDANCE) if arguments[name]}
     wanted, policy, reward = Steering().changed(project, steering), arguments["policy"], arguments["reward"]
-    if not is_address(policy) and (policy or steering):
+    if not is_address(policy) and (policy or steered):
         wanted.resolve(policy_card(project, policy).spec)
     live = {"live": True} if _flag(arguments, "live_scores") else {}
     if reward or live:

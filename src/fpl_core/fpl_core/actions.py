@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 
-ActionSpace = Literal["droid_joint_velocity", "joint_position"]
+from fpl_core.action_spaces import ActionSpace
+
 DROID: ActionSpace = "droid_joint_velocity"
 """Seven unitless joint commands in [-1, 1], not rad/s, then the gripper: 0 open, 1 closed."""
 

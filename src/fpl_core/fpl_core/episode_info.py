@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from fpl_core.action_spaces import ActionSpace
 from fpl_core.documents import Document, now
 
 NAME_PATTERN = r"^\w[\w.-]{0,99}$"
@@ -33,7 +34,7 @@ class EpisodeInfo(Document):
     cameras: tuple[str, ...] = ()
     joint_names: tuple[str, ...] = ()
     state_names: tuple[str, ...] = ()
-    action_space: Literal["droid_joint_velocity", "joint_position"] | None = None
+    action_space: ActionSpace | None = None
     simulated: bool = False
     policy: str | None = None
     targets: dict[str, float] = {}

@@ -42,7 +42,7 @@ def export_judgements(project: Project, path: Path) -> int:
     if is_csv:
         writer = csv.DictWriter(text, COLUMNS, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
         writer.writeheader()
-        writer.writerows({key: _as_text(value) for key, value in row.items()} for row in rows)
+        writer.writerows({key: as_text(value) for key, value in row.items()} for row in rows)
     else:
         text.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
     # Excel reads a CSV file as UTF-8 only when it starts with the mark.
@@ -57,7 +57,7 @@ def _to_row(judgement: Judgement) -> Row:
     return {column: row[column] for column in COLUMNS if column in row}
 
 
-def _as_text(cell: Any) -> Any:
+def as_text(cell: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running the cell. `_from_text` takes it off again."""
     return f"'{cell}" if isinstance(cell, str) and _LOOKS_LIKE_A_FORMULA.match(cell) else cell
 

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from time import monotonic
+from time import monotonic, sleep
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from fpl_core.interfaces import Policy
 from fpl_core.profiles import RewardProfile
 from fpl_core.steps import Frame, Step
 
+FIRST_FRAMES_S = 4.0
+"""A node that has just started may not have found the cameras yet."""
 TRANSIT_S = 0.01
 """From the executor to here and back."""
 
@@ -65,6 +67,9 @@ class Driver:
         """One chunk is computed and thrown away, so that the first that counts is neither slow nor a surprise."""
         self._episode = None
         self._thinking.result()
+        deadline = monotonic() + FIRST_FRAMES_S
+        while not self._frames.keys() >= set(policy.spec.cameras) and monotonic() < deadline:
+            sleep(0.02)
         if last and self._frames.keys() >= set(policy.spec.cameras):
             policy.act(Observation(task, dict(self._frames), last.joints, last.gripper), profile, guidance)
         policy.reset(secrets.randbits(31))

@@ -16,12 +16,12 @@ from fpl_bringup.cli.common import (
     print_json,
     print_table,
 )
+from fpl_core.action_spaces import ActionSpace
 from fpl_core.errors import USER_ERROR_STATUS, UserError
 from fpl_core.progress import note
 
 app, export = group(), group("Write episodes and scores for other tools.")
 app.add_typer(export, name="export")
-Space = Literal["droid_joint_velocity", "joint_position"]
 RobotOption = Annotated[str, typer.Option(help="The robot config whose names are looked for first.")]
 AxesOption = Annotated[list[str] | None, typer.Option(metavar="TEXT", help="In any words. Default: as trained.")]
 RewardOption = Annotated[str | None, typer.Option("--model", "--reward", help="A reward model. Default: the newest.")]
@@ -54,7 +54,7 @@ def import_recordings(
     gripper: Annotated[str | None, typer.Option(metavar="JOINT[=OPEN:CLOSED]", help="The gripper's joint.")] = None,
     gripper_topic: Annotated[str | None, typer.Option(metavar="TOPIC", help="Where it is measured.")] = None,
     command_topic: Annotated[str | None, typer.Option(metavar="TOPIC", help="The arm's joint targets.")] = None,
-    action_space: Annotated[Space | None, typer.Option(help="What a LeRobot dataset's actions mean.")] = None,
+    action_space: Annotated[ActionSpace | None, typer.Option(help="What a LeRobot dataset's actions mean.")] = None,
     json: JsonOption = False,
 ) -> None:
     """Add bags, LeRobot datasets, DROID folders, FPL's HDF5 files and videos as episodes.
@@ -146,7 +146,7 @@ def lerobot(
     axis: AxesOption = None,
     model: RewardOption = None,
     scores: Annotated[bool, typer.Option(help="Put each episode's z-scores in its task and columns.")] = True,
-    action_space: Annotated[Space | None, typer.Option(help="Only the episodes with such actions.")] = None,
+    action_space: Annotated[ActionSpace | None, typer.Option(help="Only the episodes with such actions.")] = None,
     json: JsonOption = False,
 ) -> None:
     """Write a dataset that openpi or LeRobot trains on."""

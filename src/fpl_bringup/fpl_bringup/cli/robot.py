@@ -49,6 +49,7 @@ def rollout(
     policy: PolicyOption = "",
     profile: Annotated[str, typer.Option(help="A profile of fpl.yaml to start with.")] = "",
     target: TargetsOption = None,
+    guidance: Annotated[str, typer.Option(metavar="FLOAT", help="Above 1, exaggerate what the targets change.")] = "",
     episodes: Annotated[int, typer.Option(min=0, help="Home, run and record this many episodes, then end.")] = 0,
     time_limit: Annotated[float, typer.Option(help="Seconds for each of those episodes.")] = 40.0,
     reward: RewardOption = "",
@@ -61,7 +62,9 @@ def rollout(
 ) -> None:
     """Start the nodes of rollout.launch.py. The arm stays still until an episode is asked for."""
     arguments = _text(project=project, robot=robot, namespace=namespace, drivers=drivers, seed=seed, policy=policy)
-    arguments |= _text(profile=profile, reward=reward, live_scores=live_scores, params_file=params_file)
+    arguments |= _text(
+        profile=profile, guidance=guidance, reward=reward, live_scores=live_scores, params_file=params_file
+    )
     arguments |= {f"target.{axis}": value for axis, value in assignments("--target", target).items()}
     if not episodes:
         return _run_until_interrupted("rollout", arguments)
