@@ -16,8 +16,10 @@ ACCELERATION_SHARE = 0.75
 """Of the limits. The joints' inertia couples them, so each overshoots its own command a little."""
 JOINT_MARGIN = 0.03
 WORKSPACE_MARGIN = 0.01
-LINK_RADIUS = 0.09
+LINK_RADIUS = 0.1
 """The arm and hand are treated as spheres of this radius (m) along their length."""
+FOREARM_BEND = np.array([-0.0825, 0.1, 0.0, 1.0])
+"""In link 4's frame. The forearm runs from here, well off the straight line from elbow to wrist."""
 PATH_ERROR = 0.2
 """How far the arm may stray from a predicted path, as a share of the distance along it."""
 SETTLING_TICKS = 5
@@ -114,11 +116,13 @@ class Envelope:
         poses = link_poses(joints)
         origins, forwards = poses[..., :3, 3], poses[..., -1:, :3, 2]
         shoulder, upper_arm, elbow, wrist, last = (origins[..., [link], :] for link in (1, 2, 3, 4, 6))
+        bend = (poses[..., 3:4, :, :] @ FOREARM_BEND)[..., :3]
         shares = np.linspace(0, 1, 5)[:, None]
         along_hand = np.array([[0.0], [FLANGE_OFFSET], [FLANGE_OFFSET + self._tool_length / 2]])
         parts = [
             shoulder + shares[1:] * (upper_arm - shoulder),
-            elbow + shares * (wrist - elbow),
+            elbow,
+            bend + shares * (wrist - bend),
             last + along_hand * forwards,
             last + (FLANGE_OFFSET + self._tool_length) * forwards,
         ]
