@@ -1,7 +1,11 @@
 SHELL := bash
 ACTIVATE := source .venv/bin/activate &&
+LINT := $(ACTIVATE) ruff check . && ruff format --check . && mypy && lint-imports \
+	&& shellcheck scripts/* .ci/run docker/build-drivers docker/entrypoint
+PYTEST := $(ACTIVATE) OMP_NUM_THREADS=1 python -m pytest
+NODE_TESTS := tests/annotation tests/bringup tests/robot tests/sim
 
-.PHONY: setup demo lint test
+.PHONY: setup demo lint test test-tools test-nodes test-rest
 
 setup:
 	@scripts/setup
@@ -9,10 +13,19 @@ setup:
 demo: setup
 	@$(ACTIVATE) fpl demo
 
-lint: setup
+test-tools: setup
 	@scripts/system-packages .venv/bin/python test
-	$(ACTIVATE) ruff check . && ruff format --check . && mypy && lint-imports
-	shellcheck scripts/* .ci/run docker/build-drivers docker/entrypoint
 
-test: lint
-	$(ACTIVATE) python -m pytest
+lint: test-tools
+	$(LINT)
+
+# Two halves of about equal length, side by side on a core each.
+test: test-tools
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going --output-sync test-nodes test-rest
+
+test-nodes:
+	$(PYTEST) $(NODE_TESTS)
+
+test-rest:
+	$(LINT)
+	$(PYTEST) $(addprefix --ignore=,$(NODE_TESTS))
