@@ -21,9 +21,12 @@ def project(tmp_path):
 def demo(tmp_path_factory):
     """The whole demo at a small size. Its reward model is fair; its policy only moves."""
     from fpl_bringup.demo import loop
+    from tests.support import be_patient
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(loop, "LIVE", loop.LIVE[:1])
+        steer_live = loop._steer_live
+        patch.setattr(loop, "_steer_live", lambda project, seed: steer_live(be_patient(project), seed))
         size = loop.Size(episodes=60, pairs=130, reward_steps=120, policy_steps=600, rollouts=3)
         return loop.run_demo(tmp_path_factory.mktemp("demo"), seed=1, size=size)
 

@@ -53,7 +53,12 @@ def run_demo(folder: Path, seed: int, size: Size) -> DemoResult:
     note("3/6 Learning the reward from the judgements")
     reward = train_reward(project, RewardRecipe(COMPACT, "reward", steps=size.reward_steps, seed=seed))
     note("4/6 Scoring every episode, and learning the policy from the scores")
-    policy = score_and_train(project, COMPACT_SCHEDULE.changed(steps=size.policy_steps, seed=seed), "policy")
+    policy = score_and_train(
+        project,
+        COMPACT_SCHEDULE.changed(steps=size.policy_steps, seed=seed),
+        "policy",
+        axes=[axis.slug for axis in reward.axes],
+    )
     note("5/6 Trying the policy on fresh layouts")
     rollouts = _try_targets(project, policy.spec, size.rollouts, seed)
     note("6/6 Steering it live through the ROS nodes")

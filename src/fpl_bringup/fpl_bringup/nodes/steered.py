@@ -30,7 +30,7 @@ def steered_episodes(
                 wait_until_ready(client, processes)
                 handle = client.start_episode(home=True, time_limit_s=TIME_LIMIT_S)
                 result = client.finish_episode(handle, processes.check)
-                if result.code != result.FAULT:
+                if result.code not in (result.FAULT, result.REFUSED):
                     break
                 client.call(Trigger, names.RECOVER)
             if not result.episode:
