@@ -25,6 +25,7 @@ def demo(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(loop, "LIVE", loop.LIVE[:1])
+        patch.setattr(loop, "LIVE_TRIES", 1)
         steer_live = loop._steer_live
         patch.setattr(loop, "_steer_live", lambda project, seed: steer_live(be_patient(project), seed))
         size = loop.Size(episodes=60, pairs=130, reward_steps=120, policy_steps=600, rollouts=3)

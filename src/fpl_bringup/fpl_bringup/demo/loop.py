@@ -30,6 +30,8 @@ HIGH, LOW = "p90", "p10"
 PROFILES: dict[str, dict[str, Target]] = {"careful": {"care": HIGH, "speed": "p30"}, "quick": {"speed": HIGH}}
 LIVE = (("blue", HIGH), ("orange", LOW), ("yellow", HIGH))
 """The bowl and the speed of each live episode."""
+LIVE_TRIES = 2
+"""The policy misses about one grasp in forty. A miss is reported, and its setting is run once more."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,9 +109,8 @@ def _steer_live(project: Project, seed: int) -> list[LiveEpisode]:
     median = statistics.median(info.duration_s for info in project.episodes.infos())
     settings = [{bowl_axis(bowl): HIGH, "speed": speed} for bowl, speed in LIVE]
     live = []
-    for (bowl, speed), targets, (name, scores) in zip(
-        LIVE, settings, steered_episodes(project, settings, seed), strict=True
-    ):
+    for setting, name, scores in steered_episodes(project, settings, seed, LIVE_TRIES):
+        (bowl, speed), targets = LIVE[setting], settings[setting]
         info = project.episodes.info(name)
         reached = next((other for other in BOWLS if (info.truth or {}).get(bowl_axis(other))), None)
         followed = reached == bowl and (info.duration_s < median) == (speed == HIGH)

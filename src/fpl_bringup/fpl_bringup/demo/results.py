@@ -53,6 +53,7 @@ class DemoResult:
             "unsteered": self.rollouts[OPEN].bowls,
             "speed_ratio": self.speed_ratio,
             "live_episodes": sum(episode.followed for episode in self.live),
+            "live_attempts": len(self.live),
             "live": [asdict(episode) for episode in self.live],
             "rollouts": {name: summary.model_dump() for name, summary in self.rollouts.items()},
             "report": str(self.report),

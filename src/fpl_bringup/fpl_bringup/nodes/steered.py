@@ -2,10 +2,13 @@
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from std_srvs.srv import Trigger
 
+from fpl_bringup.nodes.client import Client
 from fpl_bringup.nodes.operating import running, wait_until_ready
+from fpl_bringup.processes import Processes
 from fpl_core import names
 from fpl_core.errors import UserError
 from fpl_core.profiles import Target
@@ -18,21 +21,31 @@ ATTEMPTS = 3
 
 
 def steered_episodes(
-    project: Project, settings: Sequence[Mapping[str, Target]], seed: int
-) -> Iterator[tuple[str, dict[str, float]]]:
-    """Each episode's id and z-scores. A namespace of its own keeps this apart from any robot."""
+    project: Project, settings: Sequence[Mapping[str, Target]], seed: int, tries: int
+) -> Iterator[tuple[int, str, dict[str, float]]]:
+    """Each episode's setting, id and z-scores. A namespace of its own keeps this apart from any robot.
+
+    A setting is tried again, up to `tries` times in all, only if the cube ended in no bowl at all.
+    """
     arguments = {"project": str(project.root), "namespace": f"demo_{secrets.token_hex(4)}", "seed": str(seed)}
     with running("rollout", arguments) as (client, processes):
-        for targets in settings:
+        for setting, targets in enumerate(settings):
             parameters = {TARGET_PREFIX + axis: value for axis, value in targets.items()}
             client.set_parameters("fpl_policy", {PROFILE: "", **parameters})
-            for _ in range(ATTEMPTS):
-                wait_until_ready(client, processes)
-                handle = client.start_episode(home=True, time_limit_s=TIME_LIMIT_S)
-                result = client.finish_episode(handle, processes.check)
-                if result.code not in (result.FAULT, result.REFUSED):
+            for _ in range(tries):
+                result = _episode(client, processes)
+                yield setting, result.episode, {score.axis: score.z for score in client.score(result.episode)}
+                if result.outcome == "success":
                     break
-                client.call(Trigger, names.RECOVER)
-            if not result.episode:
-                raise UserError(result.message)
-            yield result.episode, {score.axis: score.z for score in client.score(result.episode)}
+
+
+def _episode(client: Client, processes: Processes) -> Any:
+    for _ in range(ATTEMPTS):
+        wait_until_ready(client, processes)
+        result = client.finish_episode(client.start_episode(home=True, time_limit_s=TIME_LIMIT_S), processes.check)
+        if result.code not in (result.FAULT, result.REFUSED):
+            break
+        client.call(Trigger, names.RECOVER)
+    if not result.episode:
+        raise UserError(result.message)
+    return result
