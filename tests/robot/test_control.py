@@ -128,6 +128,17 @@ def test_a_lost_input_stops_the_arm_and_says_which(moving, lost, message, mode):
     assert (moving.control.mode, moving.tick().target) == (mode, None)
 
 
+def test_movement_during_silent_joint_states_is_not_blamed_on_a_camera(moving):
+    moving.lost.add("joints")
+    moving.world.command_arm(moving.world.joints + 0.2)
+    moving.tick(8)
+    moving.lost.add("change")
+    moving.tick(3)
+    moving.lost.remove("joints")
+    moving.tick(6)
+    assert moving.control.senses.problem(moving.now, tuple(ROBOT.cameras)) is None
+
+
 def test_no_target_is_built_on_an_old_measurement(moving):
     moving.lost.add("joints")
     assert [moving.tick().target for _ in range(6)] == [None] * 6

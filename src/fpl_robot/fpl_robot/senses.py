@@ -66,7 +66,9 @@ class Senses:
     def on_frame(self, frame: Frame) -> None:
         view = self._views.get(frame.camera)
         if view is None or view.jpeg != frame.jpeg or view.joints is None:
-            self._views[frame.camera] = _View(frame.jpeg, frame.time, self.joints if "joints" in self._heard else None)
+            # Joints from before the picture would count movement that it already shows as unseen.
+            known = self._heard.get("joints", -math.inf) >= frame.time - self._robot.tick / 2
+            self._views[frame.camera] = _View(frame.jpeg, frame.time, self.joints if known else None)
         self.hear(f"camera {frame.camera}", frame.time)
 
     def on_intruder(self, time: float, message: str) -> None:
