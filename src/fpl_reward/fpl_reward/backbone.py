@@ -13,7 +13,7 @@ from fpl_core.episode import Episode
 from fpl_core.errors import UserError
 from fpl_learn.frames import prepare_frames
 from fpl_learn.weights import save_weights
-from fpl_reward.card import CompactConfig, VlmConfig
+from fpl_reward.config import BackboneConfig
 from fpl_reward.uncertainty import Uncertainty
 
 
@@ -45,7 +45,7 @@ class Stream(ABC):
 
 
 class Backbone(torch.nn.Module, ABC):
-    config: CompactConfig | VlmConfig
+    config: BackboneConfig
     uncertainty: Uncertainty
     scoring_batch = 32
 

@@ -8,6 +8,9 @@ from fpl_core.axes import Axis, AxisScale
 from fpl_core.documents import Document
 from fpl_core.episode import EpisodeInfo
 from fpl_core.store.models import Card
+from fpl_reward.config import BackboneConfig
+from fpl_reward.demonstration.config import DemonstrationConfig
+from fpl_reward.progress.config import ProgressConfig
 
 COMPACT = "compact"
 DEFAULT_BACKBONE = "Qwen/Qwen3-VL-4B-Instruct"
@@ -16,34 +19,27 @@ Layout = Literal["shared", "per-axis"]
 Inputs = Literal["both", "pixels", "state"]
 
 
-class CompactConfig(Document):
+class CompactConfig(BackboneConfig):
     kind: Literal["compact"] = "compact"
     period_s: PositiveFloat = 0.2
     image_size: int = Field(64, ge=16, le=512, multiple_of=4)
-    cameras: tuple[str, ...]
     arm: bool
     state_names: tuple[str, ...] = ()
-    questions: tuple[str, ...]
 
     def can_read(self, episode: EpisodeInfo) -> bool:
         named = {*self.cameras, *self.state_names} & {*episode.cameras, *episode.state_names}
         return bool(named or (self.arm and episode.joint_names))
 
 
-class VlmConfig(Document):
+class VlmConfig(BackboneConfig):
     kind: Literal["vlm"] = "vlm"
     base: str
     period_s: PositiveFloat = 2 / 3
     image_size: int = Field(128, ge=32, le=1024)
-    cameras: tuple[str, ...]
     layout: Layout
     window: int = Field(96, ge=2, le=256)
     """Steps that are read as one sequence. A longer episode is read in several, which overlap by a step."""
     bf16: bool = False
-    questions: tuple[str, ...]
-
-    def can_read(self, episode: EpisodeInfo) -> bool:
-        return not set(self.cameras).isdisjoint(episode.cameras)
 
 
 class Accuracy(Document):
@@ -71,8 +67,8 @@ class RewardAxis(Axis):
 
 class RewardCard(Card):
     role: Literal["reward"] = "reward"
-    kind: Literal["preference"] = "preference"
-    backbone: Annotated[CompactConfig | VlmConfig, Field(discriminator="kind")]
+    kind: Literal["preference", "progress", "demonstration"] = "preference"
+    backbone: Annotated[CompactConfig | VlmConfig | ProgressConfig | DemonstrationConfig, Field(discriminator="kind")]
     axes: tuple[RewardAxis, ...]
     episodes: tuple[str, ...]
     """Those over which each axis's scale was measured."""

@@ -10,6 +10,14 @@ from fpl_reward.compact import CompactBackbone
 
 
 def load_backbone(card: RewardCard, folder: Path) -> Backbone:
+    if card.backbone.kind == "progress":
+        from fpl_reward.progress.loading import load_progress
+
+        return load_progress(card.backbone, folder)
+    if card.backbone.kind == "demonstration":
+        from fpl_reward.demonstration.loading import load_demonstration
+
+        return load_demonstration(card.backbone, folder)
     backbone: Backbone
     if card.backbone.kind == "compact":
         backbone = CompactBackbone(card.backbone)

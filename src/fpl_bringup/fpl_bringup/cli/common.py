@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from fpl_core.errors import UserError
 
@@ -22,11 +23,27 @@ RateOption = Annotated[float | None, typer.Option(help="The peak learning rate."
 TargetsOption = Annotated[
     list[str] | None, typer.Option("--target", metavar="AXIS=VALUE", help="A z-score, a quantile such as p90, or any.")
 ]
+ProfileOption = Annotated[str, typer.Option(help="A profile of fpl.yaml.")]
+ModelOption = Annotated[str | None, typer.Option(help="A reward model of the project. Default: the newest.")]
 HERE = Path()
 
 
+class _Commands(TyperGroup):
+    """A command named "train --kind progress" takes over from "train" when that option is given, with its own help."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        for place, word in enumerate(args):
+            width = 1 if "=" in word else 2
+            name = " ".join([args[0], *args[place : place + width]]).replace("=", " ")
+            if name in self.commands:
+                return name, self.commands[name], args[1:place] + args[place + width :]
+        return super().resolve_command(ctx, args)
+
+
 def group(description: str | None = None) -> typer.Typer:
-    return typer.Typer(help=description, rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
+    return typer.Typer(
+        cls=_Commands, help=description, rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False
+    )
 
 
 def open_project(folder: Path) -> "Project":

@@ -7,14 +7,14 @@ from typing import NoReturn
 
 import typer
 
-from fpl_bringup.cli import data, demo, judgements, policy, reward, robot, rounds, sim
+from fpl_bringup.cli import data, demo, demonstration, judgements, policy, progress, reward, robot, rounds, sim
 from fpl_bringup.cli.common import group
 from fpl_core.errors import USER_ERROR_STATUS, UserError, cure_for_import
 
 INTERRUPTED_STATUS = 130
 
 app = group("Freeform Preference Learning for ROS 2: compare episodes in plain words, then steer the robot.")
-for commands in (demo, data, judgements, reward, policy, rounds, robot, sim):
+for commands in (demo, data, judgements, reward, progress, demonstration, policy, rounds, robot, sim):
     app.add_typer(commands.app)
 
 

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from fpl_bringup.cli import fb
 from fpl_bringup.cli.common import (
     HERE,
     BatchOption,
     JsonOption,
     NameOption,
+    ProfileOption,
     ProjectOption,
     RateOption,
     SeedOption,
@@ -30,13 +32,13 @@ if TYPE_CHECKING:
     from fpl_policy.card import PolicyCard
     from fpl_policy.steering import Steering
 
-ProfileOption = Annotated[str, typer.Option(help="A profile of fpl.yaml.")]
 GuidanceOption = Annotated[
     float | None, typer.Option(help="Above 1, exaggerate what the targets change. Default: the policy's own.")
 ]
 
 app, policies = group(), group("Train a policy that takes reward targets, try it, and serve it.")
 app.add_typer(policies, name="policy")
+policies.add_typer(fb.policies)
 
 
 def _pi05(description: str, *names: str) -> Any:
@@ -47,7 +49,7 @@ def _pi05(description: str, *names: str) -> Any:
 def train(
     project: ProjectOption = HERE,
     model: Annotated[
-        Literal["pi05", "compact"] | None,
+        Literal["pi05", "compact", "fb"] | None,
         typer.Option(help="Default: pi05, or compact if every episode is simulated and no π0.5 option is given."),
     ] = None,
     name: NameOption = None,

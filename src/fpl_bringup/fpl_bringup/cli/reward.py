@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from fpl_bringup.cli import demonstration, progress
 from fpl_bringup.cli.common import (
     HERE,
     BatchOption,
     JsonOption,
+    ModelOption,
     NameOption,
     ProjectOption,
     RateOption,
@@ -27,12 +29,16 @@ if TYPE_CHECKING:
 
 app, reward = group(), group("Learn a reward from judgements, and check it.")
 app.add_typer(reward, name="reward")
-ModelOption = Annotated[str | None, typer.Option(help="A reward model of the project. Default: the newest.")]
+for kind in (progress, demonstration):
+    reward.add_typer(kind.reward)
 
 
 @reward.command()
 def train(
     project: ProjectOption = HERE,
+    kind: Annotated[
+        Literal["preference", "progress", "demonstration"], typer.Option(help="Each has its own options and --help.")
+    ] = "preference",
     backbone: Annotated[
         str | None, typer.Option(help="compact, or a Qwen3-VL, Qwen3.5 or SmolVLM2 model. Default: Qwen3-VL-4B.")
     ] = None,

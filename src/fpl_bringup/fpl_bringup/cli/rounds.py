@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from fpl_core.project import Project
 
 app = common.group()
-ProfileOption = Annotated[str, typer.Option(help="A profile of fpl.yaml.")]
 
 
 def _wanted(folder: Path, profile: str, targets: list[str] | None) -> tuple["Project", dict[str, Any]]:
@@ -38,7 +37,7 @@ def _shown(targets: Mapping[str, object]) -> str:
 @app.command()
 def iterate(
     project: ProjectOption = HERE,
-    profile: ProfileOption = "",
+    profile: common.ProfileOption = "",
     target: TargetsOption = None,
     rounds: Annotated[
         int | None, typer.Option(min=0, help="Go on until there are this many. 0 only shows them.")
@@ -70,7 +69,7 @@ def targets(
     policy: Annotated[str | None, typer.Option(help="A model of the project. Default: the newest.")] = None,
     more: Annotated[list[str] | None, typer.Option(metavar="AXIS", help="Suggest a high target for it.")] = None,
     less: Annotated[list[str] | None, typer.Option(metavar="AXIS", help="Suggest a low target for it.")] = None,
-    profile: ProfileOption = "",
+    profile: common.ProfileOption = "",
     target: TargetsOption = None,
     search: Annotated[bool, typer.Option("--search", help="Try combinations of quantiles in simulation.")] = False,
     curves: Annotated[bool, typer.Option("--curves", help="Sweep each open axis in simulation.")] = False,

@@ -1,0 +1,5 @@
+"""Commands for progress rewards."""
+
+from fpl_bringup.cli.common import group
+
+app, reward = group(), group()

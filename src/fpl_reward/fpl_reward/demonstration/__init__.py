@@ -1,0 +1,1 @@
+"""Masked IRL: a reward from a few demonstrations and one sentence."""
