@@ -1,4 +1,4 @@
-"""Forward kinematics of the Franka FR3, in its base frame. Metres and radians."""
+"""The Franka FR3's geometry and masses, and its forward kinematics in the base frame. SI units."""
 
 import numpy as np
 
@@ -11,6 +11,19 @@ FLANGE_OFFSET = 0.107
 LOWER = np.array([-2.7437, -1.7837, -2.9007, -3.0421, -2.8065, 0.5445, -3.0159])
 UPPER = np.array([2.7437, 1.7837, 2.9007, -0.1518, 2.8065, 4.5169, 3.0159])
 MAX_TORQUE = np.array([87.0, 87.0, 87.0, 87.0, 12.0, 12.0, 12.0])
+LINK_MASSES = np.array([2.927, 2.936, 2.245, 2.616, 2.327, 1.817, 0.627])
+LINK_CENTRES = np.array(
+    [
+        [0, -0.0181, -0.0386],
+        [0.0032, -0.0743, 0.0088],
+        [0.0407, -0.0048, -0.0290],
+        [-0.0459, 0.0630, -0.0085],
+        [-0.0016, 0.0293, -0.0973],
+        [0.0597, -0.0410, -0.0102],
+        [0.0045, 0.0086, -0.0162],
+    ]
+)
+"""Of mass, each in its link's frame."""
 
 _MOUNTS = np.tile(np.eye(4), (7, 1, 1))
 _MOUNTS[:, :3, 3] = JOINT_ORIGINS

@@ -3,22 +3,12 @@
 import numpy as np
 
 from fpl_core.actions import ARM_JOINTS, RADIANS_PER_UNIT
-from fpl_core.kinematics import FLANGE_OFFSET, link_poses
+from fpl_core.kinematics import FLANGE_OFFSET, LINK_CENTRES, LINK_MASSES, link_poses
 from fpl_core.robot import arm_controller
 
-# Links 1 to 7 of the FR3, then DROID's gripper and wrist camera: mass (kg) and centre of mass in the link's frame.
-_BODIES = np.array(
-    [
-        [2.927, 0, -0.0181, -0.0386],
-        [2.936, 0.0032, -0.0743, 0.0088],
-        [2.245, 0.0407, -0.0048, -0.0290],
-        [2.616, -0.0459, 0.0630, -0.0085],
-        [2.327, -0.0016, 0.0293, -0.0973],
-        [1.817, 0.0597, -0.0410, -0.0102],
-        [0.627, 0.0045, 0.0086, -0.0162],
-        [0.9, 0, 0, FLANGE_OFFSET + 0.057],
-    ]
-)
+# Links 1 to 7, then DROID's gripper and wrist camera.
+_MASSES = np.append(LINK_MASSES, 0.9)
+_CENTRES = np.vstack([LINK_CENTRES, [0, 0, FLANGE_OFFSET + 0.057]])
 _LINK_OF_BODY = [*range(ARM_JOINTS), ARM_JOINTS - 1]
 _CARRIED = np.tri(ARM_JOINTS)[_LINK_OF_BODY]
 OWN_INERTIA = 0.12
@@ -30,9 +20,9 @@ def inertia(joints: np.ndarray) -> np.ndarray:
     """The (7, 7) mass matrix. It is several times larger with the arm stretched out, and stops take longer."""
     poses = link_poses(joints)
     axes, origins, frames = poses[:, :3, 2], poses[:, :3, 3], poses[_LINK_OF_BODY]
-    centres = frames[:, :3, 3] + np.einsum("bij,bj->bi", frames[:, :3, :3], _BODIES[:, 1:])
+    centres = frames[:, :3, 3] + np.einsum("bij,bj->bi", frames[:, :3, :3], _CENTRES)
     levers = np.cross(axes, centres[:, None] - origins) * _CARRIED[..., None]
-    return np.einsum("b,bik,bjk->ij", _BODIES[:, 0], levers, levers) + OWN_INERTIA * np.eye(ARM_JOINTS)
+    return np.einsum("b,bik,bjk->ij", _MASSES, levers, levers) + OWN_INERTIA * np.eye(ARM_JOINTS)
 
 
 def predict(joints: np.ndarray, speeds: np.ndarray, commands: np.ndarray, tick: float) -> np.ndarray:

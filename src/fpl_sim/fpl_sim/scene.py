@@ -46,15 +46,15 @@ BOWLS = {
     "yellow": Bowl((0.52, 0.22), "0.98 0.9 0.15 1"),
 }
 
-# Mass (kg), centre of mass, and the capsule that stands for the link's shape.
-_LINKS = (
-    (2.927, (0, -0.0181, -0.0386), 0.06, "0 0 -0.15 0 0 0"),
-    (2.936, (0.0032, -0.0743, 0.0088), 0.058, "0 0 0 0 -0.2 0"),
-    (2.245, (0.0407, -0.0048, -0.0290), 0.054, "0 0 -0.12 0.0825 0 0"),
-    (2.616, (-0.0459, 0.0630, -0.0085), 0.052, "0 0 0 -0.0825 0.12 0"),
-    (2.327, (-0.0016, 0.0293, -0.0973), 0.044, "0 0 -0.26 0 0 0"),
-    (1.817, (0.0597, -0.0410, -0.0102), 0.046, "0 0 0 0.088 0 0"),
-    (0.627, (0.0045, 0.0086, -0.0162), 0.038, "0 0 0 0 0 0.08"),
+# The radius and ends of the capsule that stands for each link's shape.
+_CAPSULES = (
+    (0.06, "0 0 -0.15 0 0 0"),
+    (0.058, "0 0 0 0 -0.2 0"),
+    (0.054, "0 0 -0.12 0.0825 0 0"),
+    (0.052, "0 0 0 -0.0825 0.12 0"),
+    (0.044, "0 0 -0.26 0 0 0"),
+    (0.046, "0 0 0 0.088 0 0"),
+    (0.038, "0 0 0 0 0 0.08"),
 )
 
 
@@ -62,8 +62,8 @@ def build_model(robot: RobotConfig, image_size: int) -> mujoco.MjModel:
     controller = arm_controller()
     links = [
         {
-            "mass": mass,
-            "centre": centre,
+            "mass": kinematics.LINK_MASSES[index],
+            "centre": kinematics.LINK_CENTRES[index],
             "radius": radius,
             "shape": shape,
             "origin": kinematics.JOINT_ORIGINS[index],
@@ -74,7 +74,7 @@ def build_model(robot: RobotConfig, image_size: int) -> mujoco.MjModel:
             "stiffness": controller.stiffness[index],
             "damping": controller.damping[index],
         }
-        for index, (mass, centre, radius, shape) in enumerate(_LINKS)
+        for index, (radius, shape) in enumerate(_CAPSULES)
     ]
     angles = np.arange(8) * np.pi / 4
     template = jinja2.Template((Path(__file__).parent / "templates" / "cell.xml").read_text())
