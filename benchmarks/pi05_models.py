@@ -79,7 +79,7 @@ def card_for(model: Any, statistics: Statistics) -> PolicyCard:
         name="random",
         model=config,
         axes=tuple(axes),
-        reward=None,
+        rewards=(),
         cameras=DROID_CAMERAS,
         action_space=DROID,
         simulated=True,

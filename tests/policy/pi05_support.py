@@ -8,7 +8,7 @@ import torch
 from benchmarks.pi05_models import card_for, piece_tokenizer, random_model, tiny_config
 from fpl_core.actions import Observation
 from fpl_core.axes import Axis, AxisScale
-from fpl_policy.card import CompactConfig, RewardSource
+from fpl_policy.card import CompactConfig
 from fpl_policy.compact import CompactPolicy, FlowNetwork
 from fpl_policy.conditioning import Scores
 from fpl_policy.normalisation import Quantiles, Statistics
@@ -61,4 +61,4 @@ def add_two_ways(project, **facts):
         info = EPISODE.info.model_copy(update={"id": name, **facts})
         project.episodes.add(replace(EPISODE, info=info, actions=np.full((20, 8), direction)))
     axes = [(Axis.from_wording(name), AxisScale(mean=0, std=1)) for name in ("speed", "care")]
-    return Scores(RewardSource(name="r", sha256=""), axes, {"up": [1.0, 0.0], "down": [-1.0, 0.0]})
+    return Scores((), axes, {"up": [1.0, 0.0], "down": [-1.0, 0.0]})

@@ -6,7 +6,6 @@ import pytest
 from fpl_bringup.policy_training import score_and_train
 from fpl_core.actions import Observation
 from fpl_core.axes import Axis, AxisScale
-from fpl_policy.card import RewardSource
 from fpl_policy.conditioning import Scores, training_targets
 from fpl_policy.loading import load_policy
 from fpl_policy.train import COMPACT_SCHEDULE, train_policy
@@ -21,7 +20,7 @@ def test_a_target_chooses_between_behaviours_that_look_the_same(project):
         info = EPISODE.info.model_copy(update={"id": name})
         project.episodes.add(replace(EPISODE, info=info, actions=np.full((20, 8), direction)))
     axes = [(Axis.from_wording("left"), AxisScale(mean=0, std=1))]
-    scores = Scores(RewardSource(name="r", sha256=""), axes, {"left": [1.0], "right": [-1.0]})
+    scores = Scores((), axes, {"left": [1.0], "right": [-1.0]})
     train_policy(project, "p", project.episodes.infos(), scores, COMPACT_SCHEDULE.changed(steps=250, batch_size=32))
     policy = load_policy(project, "p")
 
@@ -44,7 +43,7 @@ def test_without_a_reward_model_the_result_is_a_base_policy(project):
     project.episodes.add(EPISODE)
     card = score_and_train(project, COMPACT_SCHEDULE.changed(steps=5))
 
-    assert (card.axes, card.reward, card.simulated) == ((), None, True)
+    assert (card.axes, card.rewards, card.simulated) == ((), (), True)
     assert np.isfinite(load_policy(project, None).act(SEEN, {})).all()
 
 

@@ -85,7 +85,7 @@ def test_a_policy_is_conditioned_on_a_chance_axis_only_if_asked(checked):
     project, infos = checked[0], checked[0].episodes.infos()
 
     def slugs(*asked):
-        return {axis.slug for axis in conditioning_scores(project, infos, None, asked).policy_axes()}
+        return {axis.slug for axis in conditioning_scores(project, infos, (), asked).policy_axes()}
 
     assert "short" in slugs() and "luck" not in slugs()
     assert slugs("luck") == {"luck"}

@@ -1,6 +1,8 @@
-"""Which of a reward model's axes a policy is conditioned on, and each episode's scores on them."""
+"""Which axes of which reward models a policy is conditioned on, and each episode's scores on them."""
 
 from collections.abc import Sequence
+
+import numpy as np
 
 from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError, choices
@@ -12,35 +14,45 @@ from fpl_reward.card import RewardAxis
 from fpl_reward.scoring import Scoring
 
 
+def z_table(scoring: Scoring, episodes: Sequence[str], wordings: Sequence[str]) -> np.ndarray:
+    return np.array([score.z for score in scoring.score(episodes, wordings)]).reshape(len(episodes), -1)
+
+
 def conditioning_scores(
-    project: Project, infos: Sequence[EpisodeInfo], reward: str | None = None, axes: Sequence[str] = ()
+    project: Project, infos: Sequence[EpisodeInfo], rewards: Sequence[str] = (), axes: Sequence[str] = ()
 ) -> Scores | None:
-    """Scores of `reward` (default: the newest) on `axes` (default: all that beat chance). None without a model."""
-    if not (reward or axes or project.models.names("reward")):
+    """Scores of `rewards` (default: the newest) on `axes` (default: all that beat chance). None without a model."""
+    if not (rewards or axes or project.models.names("reward")):
         note("There is no reward model yet, so this is a base policy with no axes.")
         return None
-    scoring = Scoring(project, reward)
-    chosen = _named(scoring, axes) if axes else _better_than_chance(scoring)
-    z: dict[str, list[float]] = {info.id: [] for info in infos}
-    for score in scoring.score(list(z), [axis.slug for axis in chosen]):
-        z[score.episode].append(score.z)
-    source = RewardSource(name=scoring.card.name, sha256=scoring.card.sha256)
-    return Scores(source, [(axis, axis.scale) for axis in chosen], z)
+    scorings = [Scoring(project, reward) for reward in dict.fromkeys(rewards)] or [Scoring(project)]
+    offered: dict[str, RewardAxis] = {}
+    for axis in (axis for scoring in scorings for axis in scoring.card.axes):
+        if offered.setdefault(axis.slug, axis) is not axis:
+            raise UserError(f"Two of the reward models have the axis {axis.slug}. Name only one of them.")
+    trained = " and ".join(scoring.card.name for scoring in scorings)
+    wanted = _named(trained, offered, scorings[0], axes) if axes else _better_than_chance(trained, offered)
+    episodes, sources, columns = [info.id for info in infos], [], {}
+    for scoring in scorings:
+        if slugs := tuple(axis.slug for axis in scoring.card.axes if axis.slug in wanted):
+            sources.append(RewardSource(name=scoring.card.name, sha256=scoring.card.sha256, axes=slugs))
+            columns |= dict(zip(slugs, z_table(scoring, episodes, slugs).T, strict=True))
+    z = dict(zip(episodes, np.transpose([columns[slug] for slug in wanted]).tolist(), strict=True))
+    return Scores(tuple(sources), [(offered[slug], offered[slug].scale) for slug in wanted], z)
 
 
-def _named(scoring: Scoring, axes: Sequence[str]) -> list[RewardAxis]:
-    trained = {axis.slug: axis for axis in scoring.card.axes}
-    slugs = list(dict.fromkeys(axis.slug for axis in scoring.axes(axes)))
-    if unknown := next((slug for slug in slugs if slug not in trained), None):
-        raise UserError(f'{scoring.card.name} was not trained on "{unknown}". ' + choices(unknown, trained))
-    return [trained[slug] for slug in slugs]
+def _named(trained: str, offered: dict[str, RewardAxis], scoring: Scoring, axes: Sequence[str]) -> list[str]:
+    slugs = [name if name in offered else axis.slug for name, axis in zip(axes, scoring.axes(axes), strict=True)]
+    if unknown := next((slug for slug in slugs if slug not in offered), None):
+        raise UserError(f'{trained} was not trained on "{unknown}". ' + choices(unknown, offered))
+    return list(dict.fromkeys(slugs))
 
 
-def _better_than_chance(scoring: Scoring) -> list[RewardAxis]:
-    guessed = {axis.slug: axis.held_out for axis in scoring.card.axes if axis.held_out and axis.held_out.at_chance}
-    if len(guessed) == len(scoring.card.axes):
+def _better_than_chance(trained: str, offered: dict[str, RewardAxis]) -> list[str]:
+    guessed = {slug: axis.held_out for slug, axis in offered.items() if axis.held_out and axis.held_out.at_chance}
+    if len(guessed) == len(offered):
         raise UserError(
-            f"No axis of {scoring.card.name} is better than chance on held-out episodes. "
+            f"No axis of {trained} is better than chance on held-out episodes. "
             "Judge more pairs and train it again, or name axes with --axis."
         )
     for slug, found in guessed.items():
@@ -48,4 +60,4 @@ def _better_than_chance(scoring: Scoring) -> list[RewardAxis]:
             f"{slug} is left out: {found.accuracy:.2f} on {found.pairs} held-out pairs is no better than chance. "
             "Name it with --axis to keep it."
         )
-    return [axis for axis in scoring.card.axes if axis.slug not in guessed]
+    return [slug for slug in offered if slug not in guessed]

@@ -16,11 +16,11 @@ def score_and_train(
     project: Project,
     schedule: Schedule,
     name: str | None = None,
-    reward: str | None = None,
+    rewards: Sequence[str] = (),
     axes: Sequence[str] = (),
     recipe: Recipe | None = None,
 ) -> PolicyCard:
-    """Train a policy conditioned on `axes` (default: all that beat chance) of a reward model (default: the newest).
+    """Train a policy conditioned on `axes` (default: all that beat chance) of `rewards` (default: the newest).
 
     With a `recipe` it is π0.5, and without one the compact policy.
     """
@@ -28,14 +28,14 @@ def score_and_train(
     if recipe is None:
         if process_count() > 1:
             raise UserError("The compact policy trains in one process. Leave torchrun out, or use --model pi05.")
-        return train_policy(project, name, infos, conditioning_scores(project, infos, reward, axes), schedule)
+        return train_policy(project, name, infos, conditioning_scores(project, infos, rewards, axes), schedule)
     from fpl_policy.pi05.train import FineTuning
 
     tuning = FineTuning(project, infos, recipe, schedule)
     # One process scores, and the others then find the scores in the cache.
     if not is_main():
         wait_for_all()
-    scores = conditioning_scores(project, infos, reward, axes)
+    scores = conditioning_scores(project, infos, rewards, axes)
     if is_main():
         wait_for_all()
     return tuning.run(name, scores)

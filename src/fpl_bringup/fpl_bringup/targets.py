@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fpl_bringup.conditioning_scores import z_table
 from fpl_core.errors import UserError
 from fpl_core.profiles import RewardProfile, Target, resolve_profile
 from fpl_core.project import Project
@@ -57,14 +58,15 @@ class Targets:
     @classmethod
     def of(cls, project: Project, policy: str | None) -> "Targets":
         card = policy_card(project, policy)
-        if not card.reward or not card.axes:
+        if not card.rewards:
             raise UserError(f"{card.name} is a base policy with no axes. Train a reward model, then a policy.")
         infos = [i for i in project.episodes.infos() if i.action_space and set(card.cameras) <= set(i.cameras)]
         if not (episodes := [info.id for info in infos if info.created <= card.created]):
             raise UserError(f"The episodes that {card.name} learned from are not here. Copy them into episodes/.")
-        slugs = [axis.slug for axis in card.axes]
-        z = np.array([score.z for score in Scoring(project, card.reward.name).score(episodes, slugs)])
-        return cls(project, card, episodes, dict(zip(slugs, z.reshape(len(episodes), -1).T, strict=True)))
+        z: dict[str, np.ndarray] = {}
+        for reward in card.rewards:
+            z.update(zip(reward.axes, z_table(Scoring(project, reward.name), episodes, reward.axes).T, strict=True))
+        return cls(project, card, episodes, z)
 
     def _resolve(self, targets: Mapping[str, Target]) -> dict[str, float]:
         return resolve_profile(self.card.name, self.card.axes, targets)

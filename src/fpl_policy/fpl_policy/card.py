@@ -40,6 +40,8 @@ class Pi05Config(Document):
 class RewardSource(Document):
     name: str
     sha256: str
+    axes: tuple[str, ...]
+    """The slugs of those that it scored."""
 
 
 class Response(Document):
@@ -59,7 +61,7 @@ class PolicyCard(Card):
     role: Literal["policy"] = "policy"
     model: CompactConfig | Pi05Config = Field(discriminator="kind")
     axes: tuple[PolicyAxis, ...]
-    reward: RewardSource | None
+    rewards: tuple[RewardSource, ...]
     cameras: tuple[str, ...]
     action_space: ActionSpace
     simulated: bool

@@ -18,9 +18,9 @@ TARGET_NOISE = 0.1
 
 @dataclass(frozen=True, slots=True)
 class Scores:
-    """What a reward model made of the episodes that a policy learns from."""
+    """What reward models made of the episodes that a policy learns from."""
 
-    reward: RewardSource
+    rewards: tuple[RewardSource, ...]
     axes: Sequence[tuple[Axis, AxisScale]]
     z: Mapping[str, Sequence[float]]
     """By episode id, in the order of `axes`."""

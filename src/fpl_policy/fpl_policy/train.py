@@ -61,7 +61,7 @@ def new_card(
         name=name,
         model=config,
         axes=scores.policy_axes() if scores else (),
-        reward=scores.reward if scores else None,
+        rewards=scores.rewards if scores else (),
         cameras=tuple(cameras),
         action_space=DROID,
         simulated=all(info.simulated for info in infos),

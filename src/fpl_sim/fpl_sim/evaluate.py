@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from fpl_core.actions import ACTION_WIDTH, DROID, RATE_HZ, Plan, steps_between_looks
+from fpl_core.actions import ACTION_WIDTH, ARM_JOINTS, DROID, RATE_HZ, Plan, closes_gripper, steps_between_looks
 from fpl_core.documents import Document
 from fpl_core.errors import UserError
 from fpl_core.interfaces import Policy
@@ -15,6 +15,7 @@ from fpl_core.profiles import RewardProfile
 from fpl_core.robot import RobotConfig
 from fpl_core.statistics import wilson_interval
 from fpl_sim.scene import BOWLS
+from fpl_sim.tape import Tape
 from fpl_sim.task import TASK, TIME_LIMIT_S, Referee, Verdict
 from fpl_sim.workers import in_worlds
 from fpl_sim.world import World
@@ -59,6 +60,7 @@ def roll_out(
     rng: np.random.Generator,
     guidance: float | None = None,
     delay: int = 0,
+    tape: Tape | None = None,
 ) -> Verdict:
     """With a `delay`, each chunk but the first arrives that many ticks late while the arm moves on, as it does live."""
     if policy.spec.action_space != DROID:
@@ -71,6 +73,8 @@ def roll_out(
             rest = chunk[played:]
             seen = replace(world.observe(TASK), plan=Plan(rest, delay) if delay and len(rest) else None)
             chunk, played = np.vstack([rest[:delay], policy.act(seen, profile, guidance)[len(rest[:delay]) :]]), 0
+        if tape:
+            tape.note(np.append(chunk[played, :ARM_JOINTS].clip(-1, 1), closes_gripper(chunk[played])))
         world.step(chunk[played])
         played += 1
     return referee.verdict()

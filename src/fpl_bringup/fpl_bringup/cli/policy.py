@@ -53,7 +53,7 @@ def train(
         typer.Option(help="Default: pi05, or compact if every episode is simulated and no π0.5 option is given."),
     ] = None,
     name: NameOption = None,
-    reward: Annotated[str | None, typer.Option(help="The reward model that scores. Default: the newest.")] = None,
+    reward: Annotated[list[str] | None, typer.Option(help="A reward model that scores. Default: the newest.")] = None,
     axis: Annotated[list[str] | None, typer.Option(help="An axis to condition on. Default: all.")] = None,
     steps: StepsOption = None,
     batch_size: BatchOption = None,
@@ -89,7 +89,7 @@ def train(
         accumulate=given.pop("accumulate", None),
         seed=seed,
     )
-    card = score_and_train(opened, schedule, name, reward, axis or (), None if compact else Recipe(**given))
+    card = score_and_train(opened, schedule, name, reward or (), axis or (), None if compact else Recipe(**given))
     if is_main():
         _report(card, json)
 

@@ -108,7 +108,7 @@ class FineTuning:
 
     def _run_folder(self, config: Pi05Config, scores: Scores | None, schedule: Schedule) -> Path:
         """Named after all that decides the result, so that no run resumes from another's checkpoint."""
-        scoring = scores and [scores.reward.sha256, [axis.question for axis, _ in scores.axes]]
+        scoring = scores and [[reward.sha256 for reward in scores.rewards], [axis.question for axis, _ in scores.axes]]
         run = [config.model_dump(), schedule.model_dump(), scoring, [info.id for info in self._infos]]
         return self._project.cache / "runs" / f"pi05-{sha256(json.dumps(run).encode()).hexdigest()[:12]}"
 
