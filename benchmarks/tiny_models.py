@@ -8,11 +8,26 @@ import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
-QWEN_TOKENS = ("<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>")
-SMOL_TOKENS = ("<fake_token_around_image>", "<global-img>", "<image>", "<end_of_utterance>")
+QWEN_TOKENS = ("<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>", "<|im_start|>", "<|im_end|>")
+SMOL_TOKENS = ("<fake_token_around_image>", "<global-img>", "<image>", "<end_of_utterance>", "<|im_start|>")
 FAMILIES = ("qwen3_vl", "qwen3_5", "smolvlm")
 SMOLVLM = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 """The real pretrained model that a CPU can run."""
+
+
+def chat_template(opening: str, image: str, video: str, closing: str) -> str:
+    """For one user turn."""
+    part = "{{ {'image': '" + image + "', 'video': '" + video + "'}.get(part.type, part.text) }}"
+    return opening + "{% for part in messages[0].content %}" + part + "{% endfor %}{{ '" + closing + "' }}"
+
+
+QWEN_CHAT = chat_template(
+    "<|im_start|>user\n",
+    "<|vision_start|><|image_pad|><|vision_end|>",
+    "<|vision_start|><|video_pad|><|vision_end|>",
+    "<|im_end|>\n<|im_start|>assistant\n",
+)
+SMOL_CHAT = chat_template("<|im_start|>User:", "<image>", "", "<end_of_utterance>\nAssistant:")
 
 
 def has_fast_bf16() -> bool:
@@ -32,7 +47,7 @@ def byte_tokenizer(special: Sequence[str], words: Sequence[str] = ()) -> Any:
 
 def _qwen_ids(tokenizer: Any) -> dict[str, int]:
     names = ("vision_start_token_id", "vision_end_token_id", "image_token_id", "video_token_id")
-    return dict(zip(names, tokenizer.convert_tokens_to_ids(list(QWEN_TOKENS)), strict=True))
+    return dict(zip(names, tokenizer.convert_tokens_to_ids(list(QWEN_TOKENS[:4])), strict=True))
 
 
 def _config(family: str, tokenizer: Any) -> Any:
@@ -71,6 +86,7 @@ def _config(family: str, tokenizer: Any) -> Any:
 
 def save_tiny_vlm(family: str, folder: Path) -> Path:
     tokenizer = byte_tokenizer(SMOL_TOKENS if family == "smolvlm" else QWEN_TOKENS)
+    tokenizer.chat_template = SMOL_CHAT if family == "smolvlm" else QWEN_CHAT
     torch.manual_seed(0)
     transformers.AutoModelForImageTextToText.from_config(_config(family, tokenizer)).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
