@@ -56,3 +56,16 @@ def tool_jacobian(joints: np.ndarray, tool_length: float = 0.0) -> np.ndarray:
     axes, origins = poses[:, :3, 2], poses[:, :3, 3]
     tool = origins[-1] + (FLANGE_OFFSET + tool_length) * axes[-1]
     return np.concatenate([np.cross(axes, tool - origins), axes], axis=1).T
+
+
+def reach(joints: np.ndarray, point: np.ndarray, tool_length: float = 0.0) -> np.ndarray | None:
+    """Joint angles near `joints` that put the tool at `point`, turned as it is now. None if there are none."""
+    turned = tool_pose(joints)[:3, :3]
+    for _ in range(300):
+        pose, jacobian = tool_pose(joints, tool_length), tool_jacobian(joints, tool_length)
+        error = np.append(point - pose[:3, 3], np.cross(pose[:3, :3].T, turned.T).sum(axis=0) / 2)
+        if np.abs(error).max() < 1e-4:
+            return joints
+        step = jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + 1e-3 * np.eye(6), error)
+        joints = np.clip(joints + step / max(1.0, 10 * np.abs(step).max()), LOWER, UPPER)
+    return None

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from fpl_core.documents import Document, parse, read_yaml
 from fpl_core.errors import UserError, choices
+from fpl_core.objects import Places
 from fpl_core.progress import note
 from fpl_core.store.episodes import EpisodeStore
 from fpl_core.store.files import write_whole
@@ -26,6 +27,8 @@ _ADVICE = """
 #   careful: {speed: p20, care: 1.5}
 # robots: changes to the shipped robot configs, such as
 #   droid: {arm: {address: 172.16.0.2}, envelope: {action_scale: 0.25}}
+# objects: where things stand in the base frame (m), for rewards from demonstrations, such as
+#   laptop: [0.55, 0.1, 0.02]
 """
 
 
@@ -36,6 +39,7 @@ class Settings(Document):
     task: str = Field("", max_length=1000)
     profiles: dict[str, dict[str, float | str]] = {}
     robots: dict[str, dict[str, Any]] = {}
+    objects: Places = {}
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from fpl_core import kinematics
 from fpl_core.actions import RADIANS_PER_UNIT
 from fpl_core.documents import Document, parse, read_yaml
 from fpl_core.errors import UserError, choices
+from fpl_core.objects import MAX_OBJECTS, ObjectName
 
 CONFIG = Path(__file__).parent / "config"
 SHIPPED_ROBOTS = ("sim", "droid", "droid_franka_hand")
@@ -33,6 +34,7 @@ class Arm(Document):
     wrench_topic: RosName
     teleop_topic: RosName | None = None
     """Where teleoperation sends joint targets, if not to our controller."""
+    base_frame: str = "fr3_link0"
 
     @property
     def command_topic(self) -> str:
@@ -125,6 +127,8 @@ class RobotConfig(Document):
     arm: Arm
     gripper: Gripper
     cameras: dict[CameraName, Camera] = Field(min_length=1, max_length=3)
+    pose_topics: dict[ObjectName, RosName] = Field({}, max_length=MAX_OBJECTS)
+    """Where a tracker publishes each object's pose, in the base frame."""
     envelope: EnvelopeLimits
     timeouts: Timeouts = Timeouts()
     min_free_disk_gb: PositiveFloat = 1.0

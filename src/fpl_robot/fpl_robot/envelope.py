@@ -37,7 +37,7 @@ class Envelope:
         self._max_change = ACCELERATION_SHARE * limits.max_acceleration * robot.tick / speed_per_unit
         self._ticks = np.arange(SETTLING_TICKS + 1 + int(np.ceil((self._max_command / self._max_change).max())))
         self._zones = np.array([[zone.low, zone.high] for zone in limits.keep_out.values()]).reshape(-1, 2, 3)
-        self._names = [
+        self.names = [
             *["joint_limit"] * (2 * ARM_JOINTS),
             *["workspace"] * 7,
             *(f"keep_out:{name}" for name in limits.keep_out),
@@ -66,10 +66,14 @@ class Envelope:
         braking = self._towards(np.zeros(ARM_JOINTS))
         commands = braking + ATTEMPTS[:, None] * (reachable - braking)
         blocked = self._blocked(commands, joints, speeds)
-        reasons += dict.fromkeys(self._names[index] for index in np.flatnonzero(blocked[0]))
+        reasons += dict.fromkeys(self.names[index] for index in np.flatnonzero(blocked[0]))
         allowed = np.append(~blocked[:-1].any(axis=1), True)
         self._last = commands[allowed.argmax()]
         return self._last, reasons
+
+    def room(self, joints: np.ndarray) -> np.ndarray:
+        """(..., limits): how far (m or rad) an arm at rest at `joints` (..., 7) is inside each of `names`."""
+        return self._clearances(joints, self._body_points(joints))
 
     def _towards(self, command: np.ndarray) -> np.ndarray:
         change = command - self._last

@@ -8,16 +8,20 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from fpl_core import names
 from fpl_core.actions import DROID
 from fpl_core.bags.episode_bag import PROPOSED
 from fpl_core.episode import MAX_DURATION_S, NAME_PATTERN, EpisodeInfo
 from fpl_core.errors import UserError
+from fpl_core.objects import position_names
 from fpl_core.project import Project
 from fpl_core.robot import RobotConfig
 from fpl_core.steps import Frame, Step
 from fpl_core.store.files import unique_name
 from fpl_core.store.recordings import Recording
+from fpl_robot.tracking import Tracking
 
 FLUSH_PERIOD_S = 0.25
 FRESH_S = 0.5
@@ -39,8 +43,8 @@ def _finite(values: Mapping[str, float]) -> dict[str, float]:
 class _Take:
     """One recording, and what is learned about it on the way."""
 
-    def __init__(self, recording: Recording, now: float, tick: float) -> None:
-        self.recording, self._tick = recording, tick
+    def __init__(self, recording: Recording, now: float, tick: float, tracking: Tracking) -> None:
+        self.recording, self._tick, self._tracking = recording, tick, tracking
         self.started = self.heard = now
         self.steps, self._first_step = 0, 0.0
         self._last: dict[str, float] = {}
@@ -75,6 +79,10 @@ class _Take:
         if not self.steps:
             self._first_step, self._joints = step.time, step.joints
         self._moved |= bool((step.joints != self._joints).any())
+        if tracked := self._tracking.topics:
+            writer.state(time_ns, np.ravel([self._tracking.positions[name] for name in tracked]))
+            for name, age in self._tracking.unseen(step.time).items():
+                self._gaps[tracked[name]] = max(self._gaps.get(tracked[name], 0.0), age)
         writer.joints(time_ns, step.joints, step.gripper)
         writer.action(time_ns, step.executed)
         if step.proposed is not None:
@@ -103,6 +111,7 @@ class Recorder:
 
     def __init__(self, project: Project, robot: RobotConfig) -> None:
         self._project, self._robot = project, robot
+        self.tracking = Tracking(robot.pose_topics, robot.arm.base_frame)
         self._frames: dict[str, Frame] = {}
         self._step: Step | None = None
         self._take: _Take | None = None
@@ -131,10 +140,11 @@ class Recorder:
             simulated=self._robot.simulated,
             cameras=tuple(self._robot.cameras),
             joint_names=self._robot.arm.joints,
+            state_names=position_names(self._robot.pose_topics),
             action_space=DROID,
             policy=policy or None,
         )
-        self._take = _Take(Recording(self._project.episodes, info), now, self._robot.tick)
+        self._take = _Take(Recording(self._project.episodes, info), now, self._robot.tick, self.tracking)
         self._stopped, self.error = False, ""
         for frame in self._frames.values():
             self._take.add_frame(frame)
@@ -225,7 +235,7 @@ class Recorder:
                 f"nothing arrives on {names.STEPS}, which needs {arm.state_topic}, {gripper.state_topic} and, "
                 f"for teleoperation, a first command on {arm.teleop_topic or arm.command_topic}. Run `fpl doctor`."
             )
-        return self._disk_problem()
+        return self.tracking.problem(now) or self._disk_problem()
 
     def _disk_problem(self) -> str | None:
         free, floor = shutil.disk_usage(self._project.root).free / 1e9, self._robot.min_free_disk_gb

@@ -13,6 +13,7 @@ from fpl_core.bags.messages import JOINT_TRAJECTORY, NANOSECONDS, stamp_ns
 from fpl_core.bags.storage import METADATA_FILE, bag_name, storage_files, storage_of
 from fpl_core.episode import SAME_TIME, Episode, EpisodeInfo
 from fpl_core.errors import UserError
+from fpl_core.objects import POSE_STALE_S, pose_position, position_names
 from fpl_core.readers.bag_facts import topic_facts
 from fpl_core.readers.bag_frames import BagCamera
 from fpl_core.readers.clocks import Timed, Track, on_one_clock, step_times
@@ -24,7 +25,7 @@ from fpl_core.teleop import gripper_intent, named_positions
 MAX_LOOKAHEAD_S = 0.25
 """A trajectory that reaches further ahead is a plan, not one tick's command."""
 Key = tuple[str, str | tuple[str, ...]]
-"""A stream's role, and its camera or joints."""
+"""A stream's role, and its camera, object or joints."""
 
 
 class BagSource(Source):
@@ -43,6 +44,16 @@ class BagSource(Source):
     @cached_property
     def chosen(self) -> Topics:
         return choose_topics(self.survey, self.options)
+
+    @cached_property
+    def _places(self) -> dict[str, np.ndarray]:
+        """Each tracked object's position in each message of its topic. NaN where the tracker had lost it."""
+        places, frame = {}, self.options.robot.arm.base_frame
+        for name, topic in self.chosen.poses.items():
+            stream = self.survey.poses()[topic]
+            found = (pose_position(stream.message(row), topic, frame) for row in range(len(stream.received)))
+            places[name] = np.array([position or (np.nan,) * 3 for position in found])
+        return places
 
     def recording(self) -> str:
         return self.survey.identity()
@@ -98,6 +109,7 @@ class BagSource(Source):
         if measured is not None and len(times) > 1 and not np.ptp(measured, axis=0).any():
             flags.append(f"the joints on {chosen.joint_topic} never move; was the robot connected?")
         facts = {
+            "state_names": position_names(chosen.poses),
             "joint_names" if chosen.is_arm else "state_names": chosen.joints,
             "action_space": None if actions is None else DROID,
             "clock": clock,
@@ -105,7 +117,8 @@ class BagSource(Source):
             "flags": tuple(dict.fromkeys([*self._faults(), *flags, *doubts, *silences])),
         }
         frames = {name: self._camera(name).frames(timed["camera", name].rows_at(times)) for name in chosen.cameras}
-        joints, state = (measured, None) if chosen.is_arm else (None, measured)
+        tracked = [places[timed["pose", name].rows_at(times)] for name, places in self._places.items()]
+        joints, state = (measured, np.hstack(tracked) if tracked else None) if chosen.is_arm else (None, measured)
         return Episode(info.model_copy(update=facts), times - times[0], frames, joints, gripper, actions, state)
 
     def _faults(self) -> list[str]:
@@ -147,6 +160,9 @@ class BagSource(Source):
                 timeouts.camera,
                 True,
             )
+        for name, places in self._places.items():
+            seen = np.flatnonzero(np.isfinite(places[:, 0]))
+            add(("pose", name), self.survey.streams[chosen.poses[name]], seen, POSE_STALE_S, False)
         for role, source, joints, stale_s in (
             ("joints", chosen.joint_topic, chosen.joints, timeouts.joints),
             ("gripper", chosen.gripper_topic, [chosen.gripper.joint] if chosen.gripper else [], timeouts.gripper),

@@ -13,6 +13,7 @@ from fpl_core.bags.records import ENCODINGS, PICTURES, Record, Topic, ros2_name
 from fpl_core.bags.storage import Bag
 from fpl_core.errors import UserError
 from fpl_core.image_messages import check_whole, is_depth, is_grey, video_codec
+from fpl_core.objects import POSE
 from fpl_core.readers.source import digest
 from fpl_core.spool import Spool
 
@@ -76,12 +77,30 @@ class Pictures(Stream):
         self._row(record, record.header_stamp(), checksum)
 
 
-class Values(Stream):
-    """Joint states, joint targets or bare numbers. A row's key is its message's slot in the spool."""
+class Spooled(Stream):
+    """Small messages that are decoded only if they are needed. A row's key is its message's slot in the spool."""
 
     def __init__(self, topic: Topic, spool: Spool) -> None:
         super().__init__(topic)
         self._spool = spool
+
+    def message(self, row: int) -> Any:
+        name, kind, encoding, _ = self.topic
+        return Record(name, kind, encoding, 0, self._spool[self.keys[row]]).decode()
+
+
+class Poses(Spooled):
+    def _keep(self, record: Record, checksum: int) -> None:
+        if len(record.data) < _AFTER_STAMP:
+            raise UserError("it is too short to be a pose")
+        self._row(record, record.header_stamp(), self._spool.add(record.data))
+
+
+class Values(Spooled):
+    """Joint states, joint targets or bare numbers."""
+
+    def __init__(self, topic: Topic, spool: Spool) -> None:
+        super().__init__(topic, spool)
         self.joint_lists: dict[tuple[str, ...], int] = {}
         self.lists = array("B")
         """Which of `joint_lists` each row holds."""
@@ -90,10 +109,6 @@ class Values(Stream):
     @property
     def joints(self) -> list[str]:
         return list(dict.fromkeys(name for names in self.joint_lists for name in names))
-
-    def message(self, row: int) -> Any:
-        name, kind, encoding, _ = self.topic
-        return Record(name, kind, encoding, 0, self._spool[self.keys[row]]).decode()
 
     def _keep(self, record: Record, checksum: int) -> None:
         self.lists.append(self._joint_list(record))
@@ -144,12 +159,15 @@ class Survey:
         kind, stream = ros2_name(topic.type), Stream(topic)
         if kind in PICTURES and topic.encoding in ENCODINGS:
             stream = Pictures(topic)
-        elif kind in (JOINT_STATE, JOINT_TRAJECTORY, *NUMBERS) and topic.encoding in ("cdr", "ros1"):
-            stream = Values(topic, self._spool)
+        elif kind in (JOINT_STATE, JOINT_TRAJECTORY, POSE, *NUMBERS) and topic.encoding in ("cdr", "ros1"):
+            stream = (Poses if kind == POSE else Values)(topic, self._spool)
         self.streams[topic.name] = stream
 
     def pictures(self) -> dict[str, Pictures]:
         return {name: stream for name, stream in self.streams.items() if isinstance(stream, Pictures)}
+
+    def poses(self) -> dict[str, Poses]:
+        return {name: stream for name, stream in self.streams.items() if isinstance(stream, Poses) and stream.received}
 
     def values(self, *kinds: str) -> dict[str, Values]:
         return {name: s for name, s in self.streams.items() if isinstance(s, Values) and s.kind in kinds}

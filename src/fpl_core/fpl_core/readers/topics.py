@@ -10,6 +10,7 @@ from fpl_core.actions import ARM_JOINTS
 from fpl_core.bags.messages import JOINT_STATE, JOINT_TRAJECTORY
 from fpl_core.bags.records import ENCODINGS, PICTURES, unreadable
 from fpl_core.errors import UserError, choices
+from fpl_core.objects import POSE
 from fpl_core.readers.cameras import chosen_cameras, guess_cameras, named, only
 from fpl_core.readers.source import ImportOptions
 from fpl_core.readers.survey import NUMBERS, Survey, Values
@@ -32,6 +33,8 @@ class Topics:
     command_topic: str | None
     grip_topic: str | None
     """Where the gripper was told to close."""
+    poses: Mapping[str, str]
+    """The topic of each tracked object."""
     flags: tuple[str, ...]
 
 
@@ -61,7 +64,12 @@ def choose_topics(survey: Survey, options: ImportOptions) -> Topics:
             )
             command_topic = None
     grip_topic = named(options.robot.gripper.teleop_topic, survey.values(*NUMBERS)) if command_topic else None
-    return Topics(cameras, joint_topic, joints, is_arm, gripper_topic, gripper, command_topic, grip_topic, tuple(flags))
+    tracked = options.robot.pose_topics if is_arm else {}
+    poses = {name: found for name, wanted in tracked.items() if (found := named(wanted, survey.poses()))}
+    flags += [f"no {POSE} of {name} on {wanted}" for name, wanted in tracked.items() if name not in poses]
+    return Topics(
+        cameras, joint_topic, joints, is_arm, gripper_topic, gripper, command_topic, grip_topic, poses, tuple(flags)
+    )
 
 
 def _nothing_to_read(survey: Survey) -> str:

@@ -11,6 +11,7 @@ from fpl_core.nodes.convert import from_axis_values
 from fpl_core.nodes.streams import follow
 from fpl_msgs.msg import RecorderStatus
 from fpl_msgs.srv import KeepRecording, StartRecording
+from fpl_robot.nodes.poses import follow_poses
 from fpl_robot.recorder import FLUSH_PERIOD_S, Recorder
 
 
@@ -20,6 +21,7 @@ class RecorderNode(ProjectNode):
         stock_types()  # Built now, not during the first episode.
         self._recorder = recorder = Recorder(self.project, self.robot)
         follow(self, recorder.on_frame, recorder.on_step)
+        follow_poses(self, recorder.tracking)
         self._status = self.create_publisher(RecorderStatus, names.RECORDER_STATUS, 1)
         self.offer(StartRecording, names.START_RECORDING, self._start)
         self.offer(Trigger, names.STOP_RECORDING, lambda *_: recorder.stop())
