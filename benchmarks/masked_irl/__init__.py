@@ -1,0 +1,1 @@
+"""Masked IRL against LC-RL and explicit masking."""
