@@ -93,6 +93,28 @@ def save_tiny_vlm(family: str, folder: Path) -> Path:
     return folder
 
 
+def save_tiny_llava(folder: Path) -> Path:
+    """A family that nothing here knows by name, with its own processor."""
+    tokenizer = byte_tokenizer(["<image>"])
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = transformers.LlavaConfig(
+        vision_config=transformers.CLIPVisionConfig(image_size=32, patch_size=16, **sizes),
+        text_config=transformers.LlamaConfig(vocab_size=len(tokenizer), initializer_range=0.15, **sizes),
+        image_token_index=tokenizer.convert_tokens_to_ids("<image>"),
+    )
+    torch.manual_seed(0)
+    transformers.AutoModelForImageTextToText.from_config(config).save_pretrained(folder)
+    transformers.LlavaProcessor(
+        transformers.CLIPImageProcessorPil(size={"shortest_edge": 32}, crop_size=32),
+        tokenizer,
+        patch_size=16,
+        vision_feature_select_strategy="default",
+        num_additional_image_tokens=1,
+        chat_template=chat_template("USER: ", "<image>", "", " ASSISTANT:"),
+    ).save_pretrained(folder)
+    return folder
+
+
 def qwen3_vl_4b_config(tokenizer: Any) -> Any:
     rope = {"rope_type": "default", "rope_theta": 5e6, "mrope_section": [24, 20, 20], "mrope_interleaved": True}
     text = {

@@ -46,7 +46,10 @@ def create_app(workspace: Workspace, extras: Extras, token: str | None = None) -
 
     def score() -> None:
         nonlocal believed
-        if board.catch_up(workspace.episodes, leaving) and (beliefs := board.beliefs()):
+        if not board.catch_up(workspace.episodes, leaving):
+            return
+        workspace.doubt(board.grades())
+        if beliefs := board.beliefs():
             workspace.believe(beliefs, is_new_model=believed != board.model)
             believed = board.model
 

@@ -2,16 +2,18 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from uuid import UUID
 
 import numpy as np
 
+from fpl_annotation.doubts import Doubts
 from fpl_annotation.information import Beliefs
 from fpl_annotation.selection import OVERLAP_SHARE, Choice, PairChooser
 from fpl_core.documents import now, parse
 from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError
+from fpl_core.grades import COMPLETION, Grade
 from fpl_core.judgement import TURNED, Judgement, Selection, Winner, question_of
 from fpl_core.project import Project
 from fpl_core.vocabulary import Decision, Vocabulary
@@ -27,7 +29,9 @@ class Workspace:
         self.project = project
         self.episodes: dict[str, EpisodeInfo] = {}
         self.vocabulary = Vocabulary()
-        self._chooser = PairChooser(np.random.default_rng(seed), overlap)
+        rng = np.random.default_rng(seed)
+        self._chooser = PairChooser(rng, overlap)
+        self._doubts = Doubts(self._chooser.graph, rng)
         self._journal, self._decision_journal = project.judgements.journal(), project.judgements.decisions()
         self._decisions: set[Decision] = set()
         self._judgements: dict[UUID, Judgement] = {}
@@ -103,10 +107,20 @@ class Workspace:
         with self._lock:
             self._chooser.believe(beliefs, fineness, is_new_model)
 
+    def doubt(self, grades: Mapping[str, Grade]) -> None:
+        with self._lock:
+            self._doubts.believe(grades)
+
+    @property
+    def is_graded(self) -> bool:
+        return bool(self._doubts.grades)
+
     def next_pair(self, annotator: str, holding: Collection[tuple[str, str]], axes: Sequence[str]) -> Choice | None:
         questions = [self.vocabulary.resolve(axis)[0] for axis in axes]
+        can_settle = not axes or self.vocabulary.resolve(COMPLETION.question)[0] in questions
         with self._lock:
-            choice = self._chooser.choose(annotator, holding, questions)
+            choice = self._doubts.choose(annotator, holding) if can_settle else None
+            choice = choice or self._chooser.choose(annotator, holding, questions)
         if choice:
             self.offer(annotator, choice)
         return choice
@@ -178,6 +192,9 @@ class Workspace:
                     episodes = frozenset((judgement.episode_a, judgement.episode_b))
                     self._by_viewing[judgement.annotator, episodes].append(judgement.id)
                 self._link(judgement)
+                stands = judgement.method == "person" and not judgement.undone and judgement.winner != "skip"
+                if stands and question_of(judgement.axis) == COMPLETION.question:
+                    self._doubts.settle(judgement.episode_a, judgement.episode_b)
 
     def _link(self, judgement: Judgement) -> None:
         if judgement.episode_a in self.episodes and judgement.episode_b in self.episodes:

@@ -1,4 +1,4 @@
-"""The interface behind which the compact network and the vision-language models are the same."""
+"""The interface behind which all reward models are the same."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -27,10 +27,11 @@ class Encoded:
     """(steps, cameras, ...): pictures or frozen features."""
     state: np.ndarray
     """(steps, entries). What the episode lacks is NaN."""
+    task: str = ""
 
     def then(self, later: "Encoded") -> "Encoded":
         vision, state = np.concatenate([self.vision, later.vision]), np.concatenate([self.state, later.state])
-        return Encoded(np.append(self.times, later.times), self.cameras, vision, state)
+        return replace(self, times=np.append(self.times, later.times), vision=vision, state=state)
 
     def part(self, steps: slice) -> "Encoded":
         return replace(self, times=self.times[steps], vision=self.vision[steps], state=self.state[steps])
@@ -44,22 +45,25 @@ class Stream(ABC):
         """The newest step's score per question. `recent` is that step, after the one before it if there was one."""
 
 
-class Backbone(torch.nn.Module, ABC):
+class RewardModel(torch.nn.Module, ABC):
+    """What scoring needs of every kind of model."""
+
     config: BackboneConfig
-    uncertainty: Uncertainty
     scoring_batch = 32
 
     def prepare(self, episode: Episode) -> Encoded:
         """Sample the whole episode by seconds, and decode its pictures. Any thread may do this."""
+        cameras, sampled = self._cameras(episode), episode.every(self.config.period_s)
+        pictures = prepare_frames(sampled, cameras, self.config.image_size)
+        return Encoded(sampled.times, cameras, pictures, self._state(sampled), episode.info.task)
+
+    def _cameras(self, episode: Episode) -> tuple[str, ...]:
         if not self.config.can_read(episode.info):
             raise UserError(
                 f"Episode {episode.info.id} has none of this model's inputs. The model's cameras are "
                 f"{list(self.config.cameras)} and the episode's {list(episode.frames)}."
             )
-        cameras = tuple(camera for camera in self.config.cameras if camera in episode.frames)
-        sampled = episode.every(self.config.period_s)
-        pictures = prepare_frames(sampled, cameras, self.config.image_size)
-        return Encoded(sampled.times, cameras, pictures, self._state(sampled))
+        return tuple(camera for camera in self.config.cameras if camera in episode.frames)
 
     def _state(self, sampled: Episode) -> np.ndarray:
         return np.empty((len(sampled), 0), np.float32)
@@ -74,6 +78,29 @@ class Backbone(torch.nn.Module, ABC):
     @abstractmethod
     def encoding(self) -> str:
         """The same for two backbones only if they encode every episode alike."""
+
+    def blocks(self) -> Sequence[torch.nn.Module]:
+        """The units that FSDP gathers one at a time."""
+        return []
+
+    def finish(self) -> None:
+        """After training, take the form that is saved. Nothing records gradients from then on."""
+        self.requires_grad_(False).zero_grad()
+
+    def save(self, folder: Path) -> None:
+        save_weights(self, folder)
+
+    @abstractmethod
+    def encoded_traces(self, episodes: Sequence[Encoded], questions: Sequence[str]) -> list[list[Trace]]: ...
+
+    def traces(self, episodes: Sequence[Episode], questions: Sequence[str]) -> list[list[Trace]]:
+        return self.encoded_traces([self.encode(episode) for episode in episodes], questions)
+
+
+class Backbone(RewardModel):
+    """A model whose score is a sum over steps, so that it can also follow a running episode."""
+
+    uncertainty: Uncertainty
 
     @abstractmethod
     def forward(self, episodes: Sequence[Encoded], questions: Sequence[Sequence[str]]) -> list[torch.Tensor]:
@@ -102,17 +129,6 @@ class Backbone(torch.nn.Module, ABC):
     ) -> None:
         """Do any fitting that comes before the training loop. `loss` takes each episode's totals, end to end."""
 
-    def blocks(self) -> Sequence[torch.nn.Module]:
-        """The units that FSDP gathers one at a time."""
-        return []
-
-    def finish(self) -> None:
-        """After training, take the form that is saved. Nothing records gradients from then on."""
-        self.requires_grad_(False).zero_grad()
-
-    def save(self, folder: Path) -> None:
-        save_weights(self, folder)
-
     def shares(self, episode: Encoded) -> np.ndarray:
         """The time since the previous step, in periods. It is 0 for the first, and may be below 1 for the last."""
         return (np.diff(episode.times, prepend=episode.times[0]) / self.config.period_s).astype(np.float32)
@@ -126,6 +142,3 @@ class Backbone(torch.nn.Module, ABC):
                 spreads = self.uncertainty(self.sketch(episode).sum(dim=0), questions)
                 traces.append([Trace(episode.times, *each) for each in zip(rows.cpu().numpy(), spreads, strict=True)])
         return traces
-
-    def traces(self, episodes: Sequence[Episode], questions: Sequence[str]) -> list[list[Trace]]:
-        return self.encoded_traces([self.encode(episode) for episode in episodes], questions)

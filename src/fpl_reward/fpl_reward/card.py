@@ -8,11 +8,11 @@ from fpl_core.axes import Axis, AxisScale
 from fpl_core.documents import Document
 from fpl_core.episode import EpisodeInfo
 from fpl_core.store.models import Card
+from fpl_reward.config import COMPACT as COMPACT
 from fpl_reward.config import BackboneConfig
 from fpl_reward.demonstration.config import DemonstrationConfig
 from fpl_reward.progress.config import ProgressConfig
 
-COMPACT = "compact"
 DEFAULT_BACKBONE = "Qwen/Qwen3-VL-4B-Instruct"
 ENOUGH_PAIRS = 30
 Layout = Literal["shared", "per-axis"]
@@ -75,3 +75,5 @@ class RewardCard(Card):
     trained_on: tuple[str, ...]
     """The recordings whose judgements it learned from."""
     training: dict[str, float | int]
+    labels: str | None = None
+    """Where the training labels came from, if not from judges."""

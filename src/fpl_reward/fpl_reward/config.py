@@ -5,6 +5,8 @@ from pydantic import PositiveFloat
 from fpl_core.documents import Document
 from fpl_core.episode import EpisodeInfo
 
+COMPACT = "compact"
+
 
 class BackboneConfig(Document):
     period_s: PositiveFloat
@@ -14,3 +16,7 @@ class BackboneConfig(Document):
 
     def can_read(self, episode: EpisodeInfo) -> bool:
         return not set(self.cameras).isdisjoint(episode.cameras)
+
+    def can_score(self, episode: EpisodeInfo) -> bool:
+        """On the trained axes."""
+        return self.can_read(episode)

@@ -16,7 +16,7 @@ from fpl_core.errors import UserError
 from fpl_core.judgement import Clip
 from fpl_core.project import Project
 from fpl_learn.prefetch import prefetched
-from fpl_reward.backbone import Backbone, Encoded
+from fpl_reward.backbone import Encoded, RewardModel
 
 FOLDER = "features-1"
 LIMIT_VARIABLE, LIMIT_GB = "FPL_FEATURE_CACHE_GB", 32.0
@@ -28,7 +28,7 @@ ARRAYS = ("times", "vision", "state")
 class FeatureCache:
     """The folder holds at most its limit, and half of the room on its disk. What was used longest ago goes first."""
 
-    def __init__(self, project: Project, backbone: Backbone) -> None:
+    def __init__(self, project: Project, backbone: RewardModel) -> None:
         self._project, self._backbone, self._encoding = project, backbone, backbone.encoding()
         self._folder = project.cache / FOLDER
         try:
@@ -54,7 +54,7 @@ class FeatureCache:
             times, vision, state = map(file.get_tensor, ARRAYS)
             os.utime(path)
             cameras = tuple(camera for camera in self._backbone.config.cameras if camera in info.cameras)
-            return path, Encoded(times, cameras, vision, state), True
+            return path, Encoded(times, cameras, vision, state, info.task), True
         return path, self._backbone.prepare(self._project.episodes.load_clip(clip)), False
 
     def _store(self, path: Path, encoded: Encoded) -> None:

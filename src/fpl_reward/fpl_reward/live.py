@@ -2,12 +2,13 @@
 
 from collections import deque
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from fpl_core.axes import AxisScore, Trace
 from fpl_core.episode import SAME_TIME, Episode, EpisodeInfo
+from fpl_core.errors import UserError
 from fpl_core.robot import RobotConfig
 from fpl_core.steps import Frame, Step
 from fpl_reward.scoring import Scoring
@@ -15,7 +16,7 @@ from fpl_reward.scoring import Scoring
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from fpl_reward.backbone import Encoded
+    from fpl_reward.backbone import Backbone, Encoded
 
 
 class LiveScores:
@@ -25,6 +26,8 @@ class LiveScores:
     """
 
     def __init__(self, scoring: Scoring, robot: RobotConfig) -> None:
+        if scoring.card.kind == "progress":
+            raise UserError(f"{scoring.card.name} grades finished episodes only. Live scores need another model.")
         self._scoring, self._robot = scoring, robot
         self._frames: dict[str, list[Frame]] = {camera: [] for camera in robot.cameras}
         self._first: Step | None = None
@@ -75,7 +78,7 @@ class RunningScores:
     _sketch: "Tensor"
 
     def __init__(self, scoring: Scoring, episode: str) -> None:
-        self.episode, self._card, self._backbone = episode, scoring.card, scoring.scorer
+        self.episode, self._card, self._backbone = episode, scoring.card, cast("Backbone", scoring.scorer)
         self._questions = [axis.question for axis in scoring.card.axes]
         self._stream = self._backbone.stream(self._questions)
         self._times: list[float] = []

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from fpl_learn.training import best_device
 from fpl_learn.weights import load_weights
-from fpl_reward.backbone import Backbone
+from fpl_reward.backbone import Backbone, RewardModel
 from fpl_reward.card import RewardCard
 from fpl_reward.compact import CompactBackbone
 
 
-def load_backbone(card: RewardCard, folder: Path) -> Backbone:
+def load_backbone(card: RewardCard, folder: Path) -> RewardModel:
     if card.backbone.kind == "progress":
         from fpl_reward.progress.loading import load_progress
 

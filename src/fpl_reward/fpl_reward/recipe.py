@@ -41,6 +41,10 @@ class RewardRecipe:
     bf16: bool | None = None
     """Default: on a GPU."""
     window: int | None = None
+    proposed: bool = False
+    """Learn from a progress model's proposed judgements too."""
+    start_from: str | None = None
+    """A progress model of the project, whose weights and backbone to start with."""
 
     def given(self, *names: str) -> dict[str, object]:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}

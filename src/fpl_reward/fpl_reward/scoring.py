@@ -11,8 +11,10 @@ import numpy as np
 from fpl_core.axes import Axis, AxisScale, AxisScore, Trace
 from fpl_core.episode import Episode
 from fpl_core.errors import UserError
+from fpl_core.grades import INSTRUCTION_MARK, SCALE, is_about_progress
 from fpl_core.judgement import Clip, Judgement
 from fpl_core.project import Project
+from fpl_core.store.rewards import find_reward
 from fpl_learn.processes import from_all, is_main
 from fpl_reward.accuracy import accuracy_of, outcomes
 from fpl_reward.card import Accuracy, RewardCard
@@ -20,24 +22,29 @@ from fpl_reward.comparisons import clips_of, comparisons
 from fpl_reward.score_cache import Key, ScoreCache
 
 if TYPE_CHECKING:
-    from fpl_reward.backbone import Backbone
+    from fpl_reward.backbone import RewardModel
     from fpl_reward.features import FeatureCache
 
 MAX_AXES = 64
 TRACES_PER_WRITE = 128
 
 
+def check_axis_count(wordings: Sequence[str]) -> None:
+    if len(wordings) > MAX_AXES:
+        raise UserError(f"{len(wordings)} axes are more than the limit of {MAX_AXES} in one request.")
+
+
 class Scoring:
     def __init__(self, project: Project, model: str | None = None, together: bool = False) -> None:
         """With `together`, all of torchrun's processes make the same calls, and share the work."""
         self._project, self._together = project, together
-        self.card = project.models.card(RewardCard, project.models.find("reward", model))
+        self.card = project.models.card(RewardCard, find_reward(project.models, model))
         self._cache = ScoreCache.of(project, self.card)
         self._scales = {axis.question: axis.scale for axis in self.card.axes}
-        self._loaded: tuple[Backbone, FeatureCache] | None = None
+        self._loaded: tuple[RewardModel, FeatureCache] | None = None
         self._loading = threading.Lock()
 
-    def _load(self) -> tuple["Backbone", "FeatureCache"]:
+    def _load(self) -> tuple["RewardModel", "FeatureCache"]:
         with self._loading:
             if self._loaded is None:
                 from fpl_reward.features import FeatureCache
@@ -48,7 +55,7 @@ class Scoring:
             return self._loaded
 
     @property
-    def scorer(self) -> "Backbone":
+    def scorer(self) -> "RewardModel":
         return self._load()[0]
 
     def warm_up(self) -> None:
@@ -57,8 +64,7 @@ class Scoring:
 
     def axes(self, wordings: Sequence[str] = ()) -> list[Axis]:
         """The axes that slugs or any other words name; with none, those that the model was trained on."""
-        if len(wordings) > MAX_AXES:
-            raise UserError(f"{len(wordings)} axes are more than the limit of {MAX_AXES} in one request.")
+        check_axis_count(wordings)
         trained = {axis.slug: axis for axis in self.card.axes}
         return [trained.get(wording) or Axis.from_wording(wording) for wording in wordings] or [*self.card.axes]
 
@@ -87,11 +93,11 @@ class Scoring:
 
     def readable(self) -> list[str]:
         """The project's episodes that have something for this model to look at."""
-        return [info.id for info in self._project.episodes.infos() if self.card.backbone.can_read(info)]
+        return [info.id for info in self._project.episodes.infos() if self.card.backbone.can_score(info)]
 
     def unseen(self, judgements: Iterable[Judgement]) -> list[Judgement]:
         """Those between episodes that this model can read and never trained on."""
-        learned, can_read = set(self.card.trained_on), self.card.backbone.can_read
+        learned, can_read = set(self.card.trained_on), self.card.backbone.can_score
         fresh = {info.id for info in self._project.episodes.infos() if info.recording not in learned and can_read(info)}
         return [judgement for judgement in judgements if {judgement.episode_a, judgement.episode_b} <= fresh]
 
@@ -123,10 +129,22 @@ class Scoring:
             for number, axis in enumerate(axes):
                 if axis.question not in trained and (meant := vocabulary.resolve(axis.question))[0] in trained:
                     meanings[number] = meant
+        for question, _ in meanings:
+            if self.card.kind == "progress" and not is_about_progress(Axis.from_wording(question)):
+                raise UserError(
+                    f'{self.card.name} grades task completion and cannot score "{question}". '
+                    'Use a preference model, or give an instruction as "task: WORDS".'
+                )
+            if self.card.kind != "progress" and question not in trained and question.startswith(INSTRUCTION_MARK):
+                raise UserError(
+                    f'"{question}" needs a progress model, and {self.card.name} is none. See `fpl progress`.'
+                )
         return meanings
 
     def _measure_scales(self, questions: Sequence[str]) -> None:
         """New words are standardised over the same episodes as the trained axes were."""
+        if self.card.kind == "progress":
+            self._scales |= dict.fromkeys(questions, SCALE)
         if new := [question for question in questions if question not in self._scales]:
             episodes = [episode for episode in self.card.episodes if episode in self._project.episodes]
             if not episodes:

@@ -3,19 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
-import numpy as np
-
 from fpl_core.axes import Trace
 from fpl_core.judgement import Clip
 from fpl_core.progress import track
 from fpl_learn.processes import from_all, is_main, process_count, process_index
-from fpl_reward.backbone import Backbone, Encoded
+from fpl_reward.backbone import Encoded, RewardModel
+from fpl_reward.score_cache import trace_from_row, trace_to_row
 
 Fetch = Callable[[Sequence[Clip]], Iterator[Encoded]]
 
 
 def sweep(
-    backbone: Backbone, fetch: Fetch, clips: Sequence[Clip], questions: Sequence[str], together: bool = True
+    backbone: RewardModel, fetch: Fetch, clips: Sequence[Clip], questions: Sequence[str], together: bool = True
 ) -> Iterator[list[Trace]]:
     """Each clip's traces, in order. With `together`, every process must call this, and each gets them all."""
     count, index = (process_count(), process_index()) if together else (1, 0)
@@ -27,7 +26,6 @@ def sweep(
 
 
 def _exchanged(rows: list[list[Trace]]) -> Iterator[list[Trace]]:
-    shares = from_all([[(each.times.tolist(), each.values.tolist(), each.uncertainty) for each in row] for row in rows])
+    shares = from_all([list(map(trace_to_row, row)) for row in rows])
     for number in range(sum(map(len, shares))):
-        row = shares[number % len(shares)][number // len(shares)]
-        yield [Trace(np.array(times), np.array(values, np.float32), spread) for times, values, spread in row]
+        yield [trace_from_row(*each) for each in shares[number % len(shares)][number // len(shares)]]

@@ -20,8 +20,9 @@ from fpl_reward.accuracy import accuracy_of, label_warnings, outcomes
 from fpl_reward.backbone import Backbone
 from fpl_reward.bradley_terry import fit_comparisons
 from fpl_reward.card import RewardAxis, RewardCard
-from fpl_reward.comparisons import Comparison, clips_of, project_comparisons
+from fpl_reward.comparisons import Comparison, clips_of, comparisons, project_comparisons
 from fpl_reward.features import EncodedClips, FeatureCache
+from fpl_reward.progress.handover import starting_point
 from fpl_reward.recipe import RewardRecipe, new_backbone
 from fpl_reward.score_cache import ScoreCache
 from fpl_reward.sweeps import sweep
@@ -31,15 +32,20 @@ __all__ = ["RewardRecipe", "new_backbone", "split_pairs", "train_reward"]
 
 def train_reward(project: Project, recipe: RewardRecipe, shard: bool = False, save_every_s: float = 600) -> RewardCard:
     """The same recipe on the same judgements resumes a run that was killed. Under torchrun the main process saves."""
+    start = starting_point(project, recipe)
+    recipe = start.recipe if start else recipe
     recipe.check()
     name, schedule = project.models.free_name("reward", recipe.name), recipe.schedule()
     infos = {info.id: info for info in project.episodes.infos()}
-    training, held_out = split_pairs(project_comparisons(project, recipe.annotator), infos, recipe.hold_out)
+    pairs = project_comparisons(project, recipe.annotator) + (_proposed_pairs(project) if recipe.proposed else [])
+    training, held_out = split_pairs(pairs, infos, recipe.hold_out)
     counts = Counter(question for pair in training for question in pair.questions)
     questions = list(counts)
 
     judged = clips_of([*training, *held_out])
     backbone = new_backbone(recipe, [infos[episode] for episode, _ in judged], questions)
+    if start:
+        start.hand_over(backbone)
     readable = [info.id for info in infos.values() if backbone.config.can_read(info)]
     clips = EncodedClips(FeatureCache(project, backbone), [*judged, *((episode, None) for episode in readable)])
     mine = my_share(list(clips))
@@ -63,20 +69,29 @@ def train_reward(project: Project, recipe: RewardRecipe, shard: bool = False, sa
         )
         for column, question in enumerate(questions)
     )
+    learned = [infos[episode].recording for episode, _ in clips_of(training)]
     facts = {"pairs": len(training), "final_loss": float(np.mean(losses[-20:])), "lora_rank": recipe.lora_rank or 0}
     card = RewardCard(
         name=name,
         backbone=backbone.config,
         axes=axes,
         episodes=tuple(readable),
-        trained_on=tuple(dict.fromkeys(infos[episode].recording for episode, _ in clips_of(training))),
+        trained_on=tuple(dict.fromkeys([*learned, *(start.card.trained_on if start else ())])),
         training=schedule.model_dump() | facts | {"waiting_share": losses.waiting_share},
+        labels="partly model-labelled" if recipe.proposed else None,
     )
     if is_main():
         card = project.models.add(card, backbone.save)
         (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
         _keep_scores(project, card, {episode: traces[episode, None] for episode in readable})
     return card
+
+
+def _proposed_pairs(project: Project) -> list[Comparison]:
+    """They have no held-out episode, so they never count as a test."""
+    if not (proposed := project.judgements.proposed()):
+        raise UserError("There are no proposed judgements. Make some with `fpl progress propose`.")
+    return comparisons(proposed)
 
 
 def split_pairs(

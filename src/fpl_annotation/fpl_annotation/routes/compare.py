@@ -12,6 +12,7 @@ from fpl_annotation.videos import Videos, frame_seconds
 from fpl_annotation.workspace import Workspace
 from fpl_core.documents import Document
 from fpl_core.episode import EpisodeInfo
+from fpl_core.grades import COMPLETION
 from fpl_core.judgement import Winner, Wording, question_of
 
 Person = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
@@ -55,6 +56,8 @@ def routes(workspace: Workspace, has_robot: bool) -> APIRouter:
         axes: Counter[str] = Counter()
         for wording, count in wordings.items():
             axes[workspace.vocabulary.resolve(wording)[0]] += count
+        if workspace.is_graded:
+            axes.setdefault(workspace.vocabulary.resolve(COMPLETION.question)[0], 0)
         others = {*map(question_of, wordings), *workspace.vocabulary.mapped} - axes.keys()
         return {
             "key": sha256(bytes(workspace.project.root)).hexdigest()[:12],

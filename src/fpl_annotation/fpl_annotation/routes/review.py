@@ -14,6 +14,7 @@ from fpl_annotation.scores import ScoreBoard
 from fpl_annotation.suggestions import Embedder, suggest
 from fpl_annotation.workspace import Workspace
 from fpl_core.errors import UserError
+from fpl_core.grades import described
 from fpl_core.judgement import question_of
 from fpl_core.vocabulary import Decision
 
@@ -77,8 +78,7 @@ def routes(workspace: Workspace, board: ScoreBoard, embed: Embedder | None) -> A
     def values(axis: str) -> JSONResponse:
         """The model's z-scores or, until there are any, how each episode fared in its judgements."""
         question, is_reversed = workspace.vocabulary.resolve(axis)
-        board.want(question)
-        pending = board.is_pending(question)
+        pending = board.want(question)
         if scores := board.scores.get(question, {}).copy():
             unit, found = "z-score", {episode: score.z for episode, score in scores.items()}
         else:
@@ -91,6 +91,6 @@ def routes(workspace: Workspace, board: ScoreBoard, embed: Embedder | None) -> A
     @router.get("/traces/{episode}")
     def traces(episode: str) -> list[dict[str, object]]:
         name = workspace.episode(episode).id
-        return [row[name].to_json() | {"axis": question} for question, row in [*board.scores.items()] if name in row]
+        return [described(row[name]) | {"axis": question} for question, row in board.scores.items() if name in row]
 
     return router

@@ -56,11 +56,12 @@ export function trace(score, duration, onSeek) {
   const y = scale([0, ...sums]);
   const across = (time) => (100 * time) / (duration || 1);
   const points = sums.map((sum, step) => `${across(score.times[step])},${28 - 26 * y(sum)}`).join(" ");
+  const grade = score.level ? `: ${score.level} of 5, ${Math.round(100 * score.confidence)}% sure` : "";
   const cursor = shape("line", { y1: 0, y2: 30, class: "cursor" });
   const plot = shape("svg", { viewBox: "0 0 100 30", preserveAspectRatio: "none" }, shape("polyline", { points }), cursor);
   plot.onclick = (event) => onSeek((duration * event.offsetX) / plot.getBoundingClientRect().width);
   return {
-    element: el("div.trace", {}, el("span", {}, score.axis), plot, el("output", {}, score.z.toFixed(2))),
+    element: el("div.trace", {}, el("span", {}, score.axis + grade), plot, el("output", {}, score.z.toFixed(2))),
     at: (time) => ["x1", "x2"].forEach((end) => cursor.setAttribute(end, across(time))),
   };
 }

@@ -1,6 +1,7 @@
 """Commands for reward models and scores."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -23,6 +24,7 @@ from fpl_bringup.cli.common import (
     print_table,
 )
 from fpl_core.errors import UserError
+from fpl_core.progress import note
 
 if TYPE_CHECKING:
     from fpl_reward.card import Accuracy
@@ -56,6 +58,8 @@ def train(
     lora_rank: Annotated[int | None, typer.Option(help="Tune adapters of this rank. Default: all weights.")] = None,
     bf16: Annotated[bool | None, typer.Option(help="Compute in bfloat16. Default: on a GPU.")] = None,
     window: Annotated[int | None, typer.Option(help="Steps that are read as one sequence. Default: 96.")] = None,
+    proposed: Annotated[bool, typer.Option("--proposed", help="Also learn from `fpl progress propose`.")] = False,
+    start_from: Annotated[str | None, typer.Option(help="A progress model whose weights to start with.")] = None,
     fsdp: Annotated[bool, typer.Option("--fsdp", help="Under torchrun, shard the weights.")] = False,
     save_every: Annotated[float, typer.Option(min=0, help="Seconds between checkpoints.")] = 600,
     seed: SeedOption = 0,
@@ -83,6 +87,8 @@ def train(
         lora_rank=lora_rank,
         bf16=bf16,
         window=window,
+        proposed=proposed,
+        start_from=start_from,
     )
     card = train_reward(opened, recipe, fsdp, save_every)
     if not is_main():
@@ -105,7 +111,10 @@ def evaluate(
     probes: Annotated[int, typer.Option(min=0, max=1000, help="Episodes to freeze, reverse and replace.")] = 12,
     json: JsonOption = False,
 ) -> None:
-    """Check a model against episodes that it never trained on, and write a report with its worst mistakes."""
+    """Check a model against episodes that it never trained on, and write a report with its worst mistakes.
+
+    With --kind progress, it has other options.
+    """
     from fpl_reward import evaluation
     from fpl_reward.report import write_report
     from fpl_reward.scoring import Scoring
@@ -114,6 +123,11 @@ def evaluate(
         raise UserError(f"The report is a web page, and {report} cannot hold one. Name a file that ends in .html.")
     opened = open_project(project)
     scoring = Scoring(opened, model)
+    if scoring.card.kind == "progress":
+        if report:
+            raise UserError(f"{scoring.card.name} is a progress model, which has no web report. Leave --report out.")
+        progress.evaluate(project, scoring.card.name, None, json)
+        return
     found = evaluation.evaluate(opened, scoring, probes)
     report = report or opened.root / "reports" / f"{scoring.card.name}.html"
     write_report(opened, scoring.card, found, report)
@@ -152,16 +166,23 @@ def score(
     json: JsonOption = False,
 ) -> None:
     """Score episodes, or recordings that were never imported."""
+    from fpl_core.grades import described
+    from fpl_core.store.rewards import find_reward, newest_of_each_kind
     from fpl_learn.processes import is_main
+    from fpl_reward.routing import score_axes
     from fpl_reward.scoring import Scoring
 
-    scoring = Scoring(open_project(project), model, together=True)
-    scores = scoring.score(episodes or scoring.readable(), axis or ())
+    opened = open_project(project)
+    load = cache(partial(Scoring, opened, together=True))
+    scores = score_axes(opened, load, model, episodes or (), axis or ())
     if not is_main():
         return
+    for other in newest_of_each_kind(opened.models)[1:] if not (model or axis) else ():
+        note(f"The {other.kind} model {other.name} was not asked. Name it with --model, or its axis with --axis.")
     if json:
-        print_json([score.to_json() for score in scores])
+        print_json(list(map(described, scores)))
     else:
-        slugs = [each.slug for each in scoring.axes(axis or ())]
-        rows = [scores[start : start + len(slugs)] for start in range(0, len(scores), len(slugs))]
+        width = len(axis or load(find_reward(opened.models, model)).axes())
+        slugs = [each.axis for each in scores[:width]]
+        rows = [scores[start : start + width] for start in range(0, len(scores), width)]
         print_table(["z-scores", *slugs], [(row[0].episode, *(score.z for score in row)) for row in rows])

@@ -21,6 +21,17 @@ class JudgementStore:
     def decisions(self) -> Journal[Decision]:
         return Journal(self.folder / "vocabulary", Decision)
 
+    def proposals(self) -> Journal[Judgement]:
+        """What progress models proposed. Nothing that reads `all` sees these."""
+        return Journal(self.folder / "proposed", Judgement)
+
+    def proposed(self) -> list[Judgement]:
+        """Those of the model that proposed last, each once, but for any that someone has answered themselves."""
+        found = sorted(self.proposals().news(), key=lambda judgement: judgement.created)
+        newest = self.vocabulary().apply({j.id: j for j in found if j.annotator == found[-1].annotator}.values())
+        answered = {(judgement.pair, judgement.axis) for judgement in self.on_axes()}
+        return [judgement for judgement in newest if (judgement.pair, judgement.axis) not in answered]
+
     def all(self) -> list[Judgement]:
         """Every judgement that stands, once and as last edited, oldest first, however many copies were merged in."""
         found: dict[UUID, Judgement] = {}

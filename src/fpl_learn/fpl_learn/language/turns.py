@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,13 @@ class Turns:
         return self.tokenizer.apply_chat_template(
             [turn], chat_template=self._template, add_generation_prompt=True, tokenize=False, enable_thinking=False
         )
+
+    def save(self, folder: Path) -> None:
+        """Everything but the weights that the folder needs to load by itself."""
+        if self._config.model_type not in SMOL_TYPES + QWEN_TYPES:
+            self._processor.save_pretrained(folder)
+        self.tokenizer.chat_template = self._template
+        self.tokenizer.save_pretrained(folder)
 
     def ids(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False)

@@ -16,9 +16,11 @@ from fpl_core.nodes.base import OK, WARN, Health, ProjectNode, run
 from fpl_core.nodes.convert import score_to_message, to_stamp
 from fpl_core.nodes.streams import follow
 from fpl_core.steps import Step
+from fpl_core.store.rewards import find_reward
 from fpl_msgs.msg import Scores
 from fpl_msgs.srv import ScoreEpisode
 from fpl_reward.live import LiveScores
+from fpl_reward.routing import score_axes
 from fpl_reward.scoring import Scoring
 
 NICENESS = 10
@@ -28,8 +30,10 @@ NICENESS = 10
 class RewardNode(ProjectNode):
     def __init__(self) -> None:
         super().__init__("fpl_reward")
-        self._model = self.setting("reward", "", "A reward model of the project; empty for the newest")
-        self._load, self._loading = lru_cache(maxsize=2)(partial(Scoring, self.project)), threading.Lock()
+        self._model = self.setting(
+            "reward", "", "A reward model of the project; empty for the newest that has the axis"
+        )
+        self._load, self._loading = lru_cache(maxsize=3)(partial(Scoring, self.project)), threading.Lock()
         if self._model:
             self._scoring("")
         self._live_scores = self.create_publisher(Scores, names.LIVE_SCORES, 10)
@@ -44,11 +48,12 @@ class RewardNode(ProjectNode):
 
     def _scoring(self, model: str) -> Scoring:
         with self._loading:
-            return self._load(self.project.models.find("reward", model or self._model))
+            return self._load(find_reward(self.project.models, model or self._model))
 
     def _on_score(self, request: ScoreEpisode.Request, reply: ScoreEpisode.Response) -> ScoreEpisode.Response:
         try:
-            scores = self._scoring(request.model).score([request.episode], request.axes)
+            model = request.model or self._model
+            scores = score_axes(self.project, self._scoring, model, [request.episode], request.axes)
             reply.scores = [score_to_message(score) for score in scores]
         except (UserError, OSError) as error:
             reply.error_code, reply.error_msg = reply.BAD_REQUEST, str(error)
@@ -72,8 +77,8 @@ class RewardNode(ProjectNode):
             self.destroy_subscription(self._streams.pop())
         if live:
             scoring = self._scoring("")
-            self._scored = self._worker.submit(scoring.warm_up)
             scores = LiveScores(scoring, self.robot)
+            self._scored = self._worker.submit(scoring.warm_up)
             self._streams = follow(self, scores.on_frame, partial(self._on_step, scores))
 
     def _on_step(self, live: LiveScores, step: Step) -> None:
@@ -88,7 +93,7 @@ class RewardNode(ProjectNode):
 
     def health(self) -> Health:
         try:
-            name = self.project.models.find("reward", self._model)
+            name = find_reward(self.project.models, self._model)
         except UserError as error:
             return WARN, str(error)
         return (WARN, f"live scores fail: {self._problem}") if self._problem else (OK, name)
