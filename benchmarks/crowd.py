@@ -32,6 +32,7 @@ WINNERS: dict[str, Winner] = {"A": "a", "B": "b", "tie": "tie"}
 @dataclass(frozen=True)
 class Crowd:
     observations: list[np.ndarray]
+    actions: list[np.ndarray]
     episodes: np.ndarray
     starts: np.ndarray
     """(pairs, 2): each side's episode and its first step."""
@@ -44,6 +45,7 @@ class Crowd:
             rows = [row for row in csv.DictReader(file) if row["usable"] == "1"]
         return cls(
             np.split(arrays["observations"], arrays["episode_start"][1:]),
+            np.split(arrays["actions"], arrays["episode_start"][1:]),
             np.array([[int(row["episode_a"]), int(row["episode_b"])] for row in rows]),
             np.array([[int(row["start_a"]), int(row["start_b"])] for row in rows]),
             np.array([row["label"] for row in rows]),
@@ -53,6 +55,11 @@ class Crowd:
         """Pairs with neither episode in the fold, and decided pairs with both."""
         inside = self.episodes % FOLDS == fold
         return np.flatnonzero(~inside.any(axis=1)), np.flatnonzero(inside.all(axis=1) & (self.labels != "tie"))
+
+    def segments(self, pairs: np.ndarray) -> list[np.ndarray]:
+        """The observations of side A, then of side B, for each pair."""
+        sides = zip(self.episodes[pairs].ravel(), self.starts[pairs].ravel(), strict=True)
+        return [self.observations[episode][start : start + SEGMENT] for episode, start in sides]
 
     def judgements(self, pairs: np.ndarray) -> list[Judgement]:
         spans = np.stack([self.starts, self.starts + SEGMENT - 1], axis=-1) * STEP_S
@@ -79,8 +86,7 @@ class Crowd:
     def linear_baseline(self, training: np.ndarray, test: np.ndarray) -> int:
         """Right answers of logistic regression (C = 1) on the difference of mean standardised observations."""
         spread = np.concatenate(self.observations).std(axis=0) + 1e-8
-        sides = zip(self.episodes.ravel(), self.starts.ravel(), strict=True)
-        means = np.array([self.observations[episode][start : start + SEGMENT].mean(axis=0) for episode, start in sides])
+        means = np.array([segment.mean(axis=0) for segment in self.segments(np.arange(len(self.labels)))])
         leads = torch.tensor((means[::2] - means[1::2]) / spread * np.where(self.labels == "A", 1, -1)[:, None])
         decided = leads[training[self.labels[training] != "tie"]]
         weights = torch.zeros(leads.shape[1], dtype=leads.dtype)

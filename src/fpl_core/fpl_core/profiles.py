@@ -13,13 +13,14 @@ from fpl_core.errors import UserError, choices
 Target = float | str
 """A z-score, a quantile such as "p90", or "any"."""
 RewardProfile = Mapping[str, float]
-"""A z-score per axis slug. An axis that is absent is left open."""
+"""A z-score, or a weight, per axis slug. An axis that is absent is left open."""
 
 ANY = "any"
 EXTRAPOLATION = 1.0
 """How far (in standard deviations) beyond the training episodes a target may lie."""
 DEFAULT = "default"
 MAX_GUIDANCE = 5.0
+MAX_WEIGHT = 5.0
 
 
 class PolicyAxis(Axis):
@@ -28,24 +29,35 @@ class PolicyAxis(Axis):
     scale: AxisScale
     percentiles: tuple[float, ...] = Field(min_length=101, max_length=101)
     """The training episodes' z-scores, from the lowest to the highest."""
+    weighted: bool = False
+    """Its target is a weight in a mixture of the axes, and not a score to reach."""
+
+    @property
+    def _limits(self) -> tuple[float, float]:
+        if self.weighted:
+            return -MAX_WEIGHT, MAX_WEIGHT
+        return self.percentiles[0] - EXTRAPOLATION, self.percentiles[-1] + EXTRAPOLATION
+
+    @property
+    def accepted(self) -> str:
+        low, high = self._limits
+        span = f"from {math.ceil(low * 10) / 10} to {math.floor(high * 10) / 10}"
+        return f"a weight {span}, or any" if self.weighted else f"a z-score {span}, a quantile from p0 to p100, or any"
 
     def resolve(self, target: object) -> float | None:
-        """The z-score that `target` stands for, or None for "any"."""
+        """The number that `target` stands for, or None for "any"."""
         text = str(target).strip().lower()
         if text == ANY:
             return None
-        if (quantile := re.fullmatch(r"p(\d+(\.\d+)?)", text)) and float(quantile[1]) <= 100:
+        if not self.weighted and (quantile := re.fullmatch(r"p(\d+(\.\d+)?)", text)) and float(quantile[1]) <= 100:
             return float(np.interp(float(quantile[1]), range(101), self.percentiles))
         try:
             z = float(text)
         except ValueError:
             z = math.nan
-        low, high = self.percentiles[0] - EXTRAPOLATION, self.percentiles[-1] + EXTRAPOLATION
+        low, high = self._limits
         if not low <= z <= high:
-            raise UserError(
-                f"target.{self.slug} cannot be {target}. Give a z-score from {math.ceil(low * 10) / 10} "
-                f"to {math.floor(high * 10) / 10}, a quantile from p0 to p100, or any."
-            )
+            raise UserError(f"target.{self.slug} cannot be {target}. Give {self.accepted}.")
         return z
 
 

@@ -9,6 +9,7 @@ from fpl_core.documents import Document
 from fpl_core.interfaces import PolicySpec
 from fpl_core.profiles import MAX_GUIDANCE, PolicyAxis
 from fpl_core.store.models import Card
+from fpl_policy.fb.config import FbConfig
 from fpl_policy.normalisation import Statistics
 
 Tuning = Literal["full", "lora", "expert"]
@@ -59,7 +60,7 @@ class Response(Document):
 
 class PolicyCard(Card):
     role: Literal["policy"] = "policy"
-    model: CompactConfig | Pi05Config = Field(discriminator="kind")
+    model: CompactConfig | Pi05Config | FbConfig = Field(discriminator="kind")
     axes: tuple[PolicyAxis, ...]
     rewards: tuple[RewardSource, ...]
     cameras: tuple[str, ...]

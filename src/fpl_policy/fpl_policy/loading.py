@@ -31,6 +31,10 @@ def load_policy(project: Project, name: str | None) -> Policy:
         from fpl_policy.pi05.policy import Pi05Policy
 
         return Pi05Policy.load(card, folder)
+    if card.model.kind == "fb":
+        from fpl_policy.fb.policy import FbPolicy
+
+        return FbPolicy.load(card, folder)
     from fpl_policy.compact import CompactPolicy
 
     return CompactPolicy.load(card, folder)

@@ -17,7 +17,7 @@ from fpl_core.store.files import folders_with, new_folder, unique_name, write_js
 
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "model.safetensors"
-Role = Literal["reward", "policy"]
+Role = Literal["reward", "policy", "pretraining"]
 
 
 class Card(Document):

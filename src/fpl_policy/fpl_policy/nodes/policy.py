@@ -119,7 +119,7 @@ class PolicyNode(ProjectNode):
         }
         for axis in axes:
             target = steering.targets.get(axis.slug, steering.targets.get(axis.question, ANY))
-            shown[TARGET_PREFIX + axis.slug] = target, f'"{axis.question}": a z-score, a quantile such as p90, or any'
+            shown[TARGET_PREFIX + axis.slug] = target, f'"{axis.question}": {axis.accepted}'
         self._showing.now = True
         try:
             for name, (value, description) in shown.items():

@@ -1,0 +1,1 @@
+"""FB-PbRL on a point mass, the simulated Franka and real labels."""
