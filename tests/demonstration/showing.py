@@ -30,7 +30,7 @@ def show(name, seed, laptop=None, sign=1):
     place = rng.uniform([0.3, -0.15, 0], [0.65, 0.15, 0]) if laptop is None else np.array(laptop)
     ends = [at(rng.uniform(0.35, 0.55), side * rng.uniform(0.25, 0.35), 0.25) for side in rng.permutation([-1, 1])]
     options = bent(direct(*ends), 0.6 * rng.normal(size=(40, *BEND_SHAPE)))
-    path = options[(sign * distances(options, place).mean(axis=1)).argmax()]
+    path = options[(sign * distances(options, place).min(axis=1)).argmax()]
     facts = {"state_names": position_names(["laptop"])} if laptop is None else {}
     state = np.tile(place, (WAYPOINTS, 1)) if facts else None
     return replace(make_episode(name, WAYPOINTS, cameras=(), **facts), joints=path, state=state)

@@ -34,6 +34,8 @@ AROUND = ["tool.x", "tool.y", "laptop.x", "laptop.y"]
         ("stay near the table surface", "stay close to the table"),
         ("avoid the laptop and the vase", f"{AWAY}. stay away from the vase"),
         ("stay low and hold the cup level", "keep the cup upright. stay low"),
+        ("approach the laptop , please", CLOSE),
+        ("keep it high", "stay high"),
         ("Keep the cup upside-down", "keep the cup upside down"),
         ("stay 0.3 m above the table", "stay 0.3 m above the table"),
         ("avoid spilling", "avoid spilling"),

@@ -160,3 +160,9 @@ def test_a_constant_cost_is_never_saved(copy):
     with pytest.raises(UserError, match="All paths cost the same"):
         train_demonstration(copy, "explicit", steps=20, learning_rate=0.001, weight_decay=990)
     assert copy.models.names("reward") == ["polite"]
+
+
+def test_a_baseline_is_a_setting_of_the_same_command(copy):
+    options = "--method", "lc-rl", "--steps", 20, "--json", "--project", copy.root
+    card = run("reward", "train", "--kind", "demonstration", *options)
+    assert (card["kind"], card["backbone"]["method"], card["training"]["steps"]) == ("demonstration", "lc-rl", 20)

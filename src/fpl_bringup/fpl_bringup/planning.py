@@ -15,14 +15,14 @@ from fpl_reward.card import RewardCard
 from fpl_reward.demonstration.config import DemonstrationConfig
 from fpl_reward.demonstration.learning import path_costs
 from fpl_reward.demonstration.loading import load_demonstration
-from fpl_reward.demonstration.paths import SHORTEST_RAD
-from fpl_reward.demonstration.planning import optimise
+from fpl_reward.demonstration.paths import SHORTEST_RAD, direct, mean_along
+from fpl_reward.demonstration.planning import drift, optimise
 from fpl_reward.demonstration.state import Layout, Whereabouts
 from fpl_reward.demonstration.wording import sentences
 from fpl_robot.envelope import Envelope
 
 WRONG_WAY = 0.01
-"""Metres by which a plan's mean distance from an object may be worse than the direct path's."""
+"""Metres by which a plan's nearest approach to an object may be worse than the direct path's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +30,16 @@ class Route:
     joints: np.ndarray
     tool: np.ndarray
     costs: np.ndarray
-    """At each waypoint. The path's cost is their mean."""
+    """At each waypoint."""
     distances: dict[str, np.ndarray]
+
+    @property
+    def cost(self) -> float:
+        return float(mean_along(self.joints, self.costs))
 
     def to_json(self) -> dict[str, object]:
         nearest = {name: float(values.min()) for name, values in self.distances.items()}
-        return {"cost": float(self.costs.mean()), "nearest": nearest, "joints": self.joints.tolist()}
+        return {"cost": self.cost, "nearest": nearest, "joints": self.joints.tolist()}
 
 
 class Planner:
@@ -60,13 +64,13 @@ class Planner:
                 raise UserError(f"The {end} is outside the envelope ({envelope.names[room.argmin()]}). Choose another.")
         if np.linalg.norm(goal - start) < SHORTEST_RAD:
             raise UserError("The goal is where the path starts, so there is nothing to plan.")
-        found = optimise(
-            lambda paths: self._costs(layout.states(paths, places)),
-            envelope.room,
-            start,
-            goal,
-            np.random.default_rng(seed),
-        )
+        line, ignored = layout.states(direct(start, goal), places), ~self.config.kept([self.instruction])[0]
+
+        def cost(paths: np.ndarray) -> np.ndarray:
+            states = layout.states(paths, places)
+            return self._costs(states) + drift(states, line, ignored)
+
+        found = optimise(cost, envelope.room, start, goal, np.random.default_rng(seed))
         routes = {
             name: self._route(layout, getattr(found, name), places) for name in ("direct", "candidate", "refined")
         }
@@ -75,17 +79,19 @@ class Planner:
         return routes
 
     def _costs(self, states: np.ndarray) -> np.ndarray:
-        return path_costs(self._network, self.config, states, [self.instruction])[0]
+        """Of each state (..., entries)."""
+        alone = states.reshape(-1, 1, states.shape[-1])
+        return path_costs(self._network, self.config, alone, [self.instruction]).reshape(states.shape[:-1])
 
     def _route(self, layout: Layout, joints: np.ndarray, places: Whereabouts) -> Route:
         states = layout.states(joints, places)
-        return Route(joints, states[:, :3], self._costs(states[:, None]), layout.distances(states))
+        return Route(joints, states[:, :3], self._costs(states), layout.distances(states))
 
-    def _check_direction(self, direct: Route, planned: Route) -> None:
+    def _check_direction(self, straight: Route, planned: Route) -> None:
         """Among several sentences, one may rightly give way to another. A lone one has no excuse."""
         sentence, *others = sentences(self.instruction)
-        if not others and (name := (sentence.subject or "").replace(" ", "_")) in direct.distances:
-            gain = sentence.sign * (planned.distances[name] - direct.distances[name]).mean()
+        if not others and (name := (sentence.subject or "").replace(" ", "_")) in straight.distances:
+            gain = sentence.sign * (planned.distances[name].min() - straight.distances[name].min())
             if gain < -WRONG_WAY:
                 raise UserError(
                     f'{self.name} would do worse at "{sentence}" than the direct path, by {-gain:.2f} m. '

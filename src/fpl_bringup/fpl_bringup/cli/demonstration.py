@@ -187,9 +187,7 @@ def plan(
         plot = plot or opened.root / "reports" / f"plan-{unique_name()}.png"
         write_plot(plot, instruction, routes, places, config)
         if not json:
-            rows = [
-                (k, float(r.costs.mean()), *(float(d.min()) for d in r.distances.values())) for k, r in routes.items()
-            ]
+            rows = [(k, r.cost, *(float(d.min()) for d in r.distances.values())) for k, r in routes.items()]
             print_table(["path", "cost", *(f"nearest to {name} (m)" for name in objects)], rows)
         note(f"The plot: {plot}")
         episode = None

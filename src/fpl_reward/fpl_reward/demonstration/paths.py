@@ -26,6 +26,12 @@ def evenly(joints: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.column_stack([np.interp(np.linspace(0, along[-1], WAYPOINTS), along, column) for column in values.T])
 
 
+def mean_along(paths: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Of `values` (..., WAYPOINTS), by distance: waypoints that crowd together count for no more."""
+    legs = np.linalg.norm(np.diff(paths, axis=-2), axis=-1)
+    return np.average((values[..., 1:] + values[..., :-1]) / 2, axis=-1, weights=legs)
+
+
 def direct(start: np.ndarray, goal: np.ndarray) -> np.ndarray:
     return start[..., None, :] + _ALONG[:, None] * (goal - start)[..., None, :]
 
