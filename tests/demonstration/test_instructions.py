@@ -109,6 +109,12 @@ def test_the_same_words_mean_the_opposite_after_the_opposite_motion(shown):
     )
 
 
+def test_a_vague_instruction_that_the_motion_contradicts_is_refused(project):
+    project.episodes.add(show("take0", 0, laptop=[0.5, 0, 0]))
+    with pytest.raises(UserError, match='do not show "stay close"'):
+        add(project, "stay close", "--yes", episodes=["take0"])
+
+
 def test_the_user_may_replace_the_proposed_sentence_and_mask(shown, monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("avoid the human\ntool.x tool.y human\n"))
     stored = add(shown, "stay away")

@@ -13,7 +13,7 @@ from fpl_reward.demonstration.clarifying import clarified, differences, is_vague
 from fpl_reward.demonstration.masks import keyword_mask, model_mask, typed_mask
 from fpl_reward.demonstration.state import Layout, tracked
 from fpl_reward.demonstration.store import Demonstration, Demonstrations, StoredMask
-from fpl_reward.demonstration.takes import read_takes
+from fpl_reward.demonstration.takes import Takes, read_takes
 from fpl_reward.demonstration.wording import sentences, spelled
 
 
@@ -58,13 +58,7 @@ class Instructing:
             shown.append(Demonstration(episode=episode, instruction=instruction, typed=typed, places=places))
         takes = read_takes(self.project, shown)
         if any(is_vague(sentence, takes.layout) for sentence in sentences(instruction)):
-            found = differences(takes.layout, takes.paths, takes.places)
-            instruction = clarified(instruction, takes.layout, found)
-            gains = ", ".join(f"{name} {each.metres:+.2f} m" for name, each in found.items())
-            note(f'Mean distances, against the direct path: {gains}. So "{typed}" is read as "{instruction}".')
-            instruction = spelled(sentences(self._edit("sentence") or instruction))
-            if any(is_vague(sentence, takes.layout) for sentence in sentences(instruction)):
-                raise UserError(f'"{instruction}" is vague too. Name the object, and say "away from" or "close to".')
+            instruction = self._agreed_sentence(instruction, takes)
         store = Demonstrations(self.project)
         known = store.masks().get(instruction)
         reusable = known and self.mask is None and not self.language_model and {*known.kept} <= {*takes.layout.names}
@@ -81,6 +75,22 @@ class Instructing:
         mask = self._agreed_mask(instruction, read_takes(self.project, shown).layout)
         store.add([], mask)
         return mask
+
+    def _agreed_sentence(self, vague: str, takes: Takes) -> str:
+        found = differences(takes.layout, takes.paths, takes.places)
+        proposed = clarified(vague, takes.layout, found)
+        gains = ", ".join(f"{name} {each.metres:+.2f} m" for name, each in found.items())
+        for guess in set(sentences(proposed)) - set(sentences(vague)):
+            if guess.sign * found[str(guess.subject).replace(" ", "_")].metres <= 0:
+                raise UserError(
+                    f'These episodes do not show "{vague}" for any object (mean distances, against the direct path: '
+                    f"{gains}). Name the object."
+                )
+        note(f'Mean distances, against the direct path: {gains}. So "{vague}" is read as "{proposed}".')
+        agreed = sentences(self._edit("sentence") or proposed)
+        if any(is_vague(sentence, takes.layout) for sentence in agreed):
+            raise UserError(f'"{spelled(agreed)}" is vague too. Name the object, and say "away from" or "close to".')
+        return spelled(agreed)
 
     def _agreed_mask(self, instruction: str, layout: Layout) -> StoredMask:
         if self.mask is not None:
