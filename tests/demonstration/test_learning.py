@@ -166,3 +166,12 @@ def test_a_baseline_is_a_setting_of_the_same_command(copy):
     options = "--method", "lc-rl", "--steps", 20, "--json", "--project", copy.root
     card = run("reward", "train", "--kind", "demonstration", *options)
     assert (card["kind"], card["backbone"]["method"], card["training"]["steps"]) == ("demonstration", "lc-rl", 20)
+
+
+def test_demonstrations_that_contradict_their_sentence_are_pointed_out_and_never_planned_with(copy):
+    run("demonstrations", "add", CLOSE, *copy.episodes.ids(), "--yes", "--project", copy.root)
+    (axis,) = train_demonstration(copy, steps=100, batch_size=8).axes
+    assert any("do the opposite" in warning for warning in axis.warnings)
+    journey = "--from", "0.42,-0.3,0.25", "--to", "0.42,0.3,0.25", "--at", "laptop=0.55,0,0"
+    with pytest.raises(UserError, match="would do worse"):
+        run("plan", CLOSE, *journey, "--project", copy.root)

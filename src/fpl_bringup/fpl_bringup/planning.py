@@ -18,7 +18,7 @@ from fpl_reward.demonstration.loading import load_demonstration
 from fpl_reward.demonstration.paths import SHORTEST_RAD, direct, mean_along
 from fpl_reward.demonstration.planning import drift, optimise
 from fpl_reward.demonstration.state import Layout, Whereabouts
-from fpl_reward.demonstration.wording import sentences
+from fpl_reward.demonstration.wording import lone_distance
 from fpl_robot.envelope import Envelope
 
 WRONG_WAY = 0.01
@@ -89,12 +89,12 @@ class Planner:
 
     def _check_direction(self, straight: Route, planned: Route) -> None:
         """Among several sentences, one may rightly give way to another. A lone one has no excuse."""
-        sentence, *others = sentences(self.instruction)
-        if not others and (name := (sentence.subject or "").replace(" ", "_")) in straight.distances:
-            gain = sentence.sign * (planned.distances[name].min() - straight.distances[name].min())
+        if lone := lone_distance(self.instruction, straight.distances):
+            name, sign = lone
+            gain = sign * (planned.distances[name].min() - straight.distances[name].min())
             if gain < -WRONG_WAY:
                 raise UserError(
-                    f'{self.name} would do worse at "{sentence}" than the direct path, by {-gain:.2f} m. '
+                    f'{self.name} would do worse at "{self.instruction}" than the direct path, by {-gain:.2f} m. '
                     "Demonstrate it in a scene like this one, and train again."
                 )
 

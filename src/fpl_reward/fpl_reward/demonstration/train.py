@@ -16,6 +16,7 @@ from fpl_reward.demonstration.learning import Examples, learn_cost, path_costs, 
 from fpl_reward.demonstration.paths import WAYPOINTS, direct
 from fpl_reward.demonstration.store import Demonstration, Demonstrations
 from fpl_reward.demonstration.takes import Takes, read_takes
+from fpl_reward.demonstration.wording import lone_distance
 from fpl_reward.features import FeatureCache
 from fpl_reward.scoring import MAX_AXES
 from fpl_reward.sweeps import sweep
@@ -117,6 +118,11 @@ def _warnings(backbone: DemonstrationBackbone, question: str, states: np.ndarray
         found.append(f"few demonstrations; show it at least {FEW_DEMONSTRATIONS} times, in different scenes")
     if beaten < POOR_FIT:
         found.append(f"its demonstrations beat only {beaten:.0%} of other paths; check them, and the mask")
+    distances = backbone.config.layout.distances(states[:, :2])
+    if lone := lone_distance(question, distances):
+        shown, straight = distances[lone[0]].mean(axis=(0, 2))
+        if lone[1] * (shown - straight) < 0:
+            found.append("its demonstrations do the opposite, against the direct path; check the object's place")
     return tuple(found)
 
 

@@ -5,7 +5,7 @@ confuse the two, so the direction comes from the words, and a model knows only t
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from fpl_core.axes import Axis
@@ -70,6 +70,13 @@ def spelled(parts: Iterable[Sentence]) -> str:
 
 def mentions(text: str, objects: Iterable[str]) -> list[str]:
     return [name for name in objects if re.search(rf"\b{name.replace('_', ' ')}\b", text)]
+
+
+def lone_distance(instruction: str, objects: Collection[str]) -> tuple[str, int] | None:
+    """The object and the sign, if the distance from one object is all that the instruction is about."""
+    sentence, *others = sentences(instruction)
+    name = (sentence.subject or "").replace(" ", "_")
+    return (name, sentence.sign) if name in objects and not others else None
 
 
 def bare(words: str) -> str:
