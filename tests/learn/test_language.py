@@ -1,8 +1,9 @@
 import math
 
 import pytest
+import transformers
 
-from benchmarks.tiny_models import save_tiny_vlm
+from benchmarks.tiny_models import byte_tokenizer, save_tiny_vlm
 from fpl_core.errors import UserError
 from fpl_learn.language import BadReply, endpoint, language_model
 from tests.learn.chat_server import chat_server
@@ -70,3 +71,20 @@ def test_a_vision_model_reads_the_pictures_and_takes_markup_as_text(tmp_path, fa
     red, blue = (model.probabilities(prompt, ["y", "n"], [jpeg(colour)] * 2) for colour in ("red", "blue"))
     assert sum(red) == pytest.approx(1) and red != pytest.approx(blue, abs=1e-4)
     assert len(model.ask(prompt, [jpeg("red")], check=str, most_tokens=3)) <= 3
+
+
+def test_a_chat_model_is_asked_in_its_own_template(tmp_path):
+    tokenizer = byte_tokenizer(["<end>"])
+    tokenizer.chat_template = "Q: {{ messages[0].content }}<end>A:"
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = transformers.LlamaConfig(vocab_size=len(tokenizer), max_position_embeddings=32, **sizes)
+    stock = transformers.AutoModelForCausalLM.from_config(config).eval()
+    for part in (stock, tokenizer):
+        part.save_pretrained(tmp_path / "model")
+    model = language_model(str(tmp_path / "model"), tmp_path)
+    logits = stock(**tokenizer("Q: Ready?<end>A: ", return_tensors="pt")).logits[0, -1]
+    expected = logits[tokenizer.convert_tokens_to_ids(["y", "n"])].softmax(dim=0).tolist()
+
+    assert model.probabilities("Ready?", ["y", "n"]) == pytest.approx(expected, abs=1e-5)
+    with pytest.raises(UserError, match="past the 32"):
+        model.ask("Ready? " * 9, check=str)

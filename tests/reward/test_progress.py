@@ -17,12 +17,14 @@ from fpl_annotation.workspace import Workspace
 from fpl_bringup.annotating import open_scoring
 from fpl_bringup.cli.main import app
 from fpl_bringup.conditioning_scores import conditioning_scores
+from fpl_bringup.graph import NodeSpec
+from fpl_bringup.nodes.client import connected
+from fpl_bringup.processes import Processes
 from fpl_core.errors import UserError
 from fpl_core.grades import COMPLETION, SURE, Grade
 from fpl_core.judgement import Judgement
 from fpl_core.previews import to_mp4
 from fpl_core.project import Project
-from fpl_reward.live import LiveScores
 from fpl_reward.progress.examples import newest_examples
 from fpl_reward.progress.language_labels import proposals_in
 from fpl_reward.scoring import Scoring
@@ -30,7 +32,7 @@ from fpl_sim.mistakes import attempt, task_for
 from fpl_sim.world import World
 from tests.annotation.makers import eventually, put
 from tests.learn.chat_server import chat_server
-from tests.support import ROBOT, make_episode, refusal
+from tests.support import ROBOT, make_episode, new_namespace, refusal
 
 FAILURES = [("wrong bowl", None), ("drop", None), ("early stop", 1), ("early stop", 1), ("early stop", 4)]
 
@@ -109,9 +111,27 @@ def test_grades_are_the_same_from_the_cache_and_from_a_path(lab):
     assert first["raw"] == pytest.approx(first["reward"], abs=1e-5)
 
 
-def test_a_policy_gets_the_axis_before_anyone_has_judged(made):
-    scores = conditioning_scores(made, made.episodes.infos())
-    assert [axis.slug for axis in scores.policy_axes()] == ["task_completion"] and not made.judgements.all()
+def test_the_ros_service_grades_and_live_scores_are_refused(made):
+    processes, parameters = Processes(new_namespace()), {"project": str(made.root)}
+    (expected,) = run(made, "progress grade attempt-1-00000 --json")
+    try:
+        processes.start(NodeSpec("fpl_reward", "reward", "fpl_reward", parameters))
+        with connected(processes.namespace) as client:
+            client.wait_for(["fpl_reward"], check=processes.check)
+            (score,) = client.score("attempt-1-00000", ["task_completion"])
+            with pytest.raises(UserError, match="cannot score"):
+                client.score("attempt-1-00000", ["speed"])
+            with pytest.raises(UserError, match="finished episodes"):
+                client.set_parameters("fpl_reward", {"live": True})
+    finally:
+        processes.stop()
+    assert (score.model, score.raw) == ("grader", pytest.approx(expected["reward"], abs=1e-5))
+
+
+def test_a_policy_gets_the_axis_before_anyone_has_judged(lab):
+    scores = conditioning_scores(lab, lab.episodes.infos())
+    card = run(lab, "policy train --reward grader --steps 2 --json")
+    assert [axis["slug"] for axis in card["axes"]] == ["task_completion"] and not lab.judgements.all()
     assert scores.z["attempt-1-00002"][0] < -1 < 0.7 < scores.z["attempt-0-00000"][0]
 
 
@@ -129,8 +149,6 @@ def test_what_a_progress_model_cannot_know_is_refused(lab):
     ]:
         with pytest.raises(UserError, match=said):
             run(lab, command)
-    with pytest.raises(UserError, match="finished episodes"):
-        LiveScores(Scoring(lab), ROBOT)
     assert "2 episodes lack" in run(lab, "progress grade")
 
 

@@ -67,6 +67,7 @@ def test_each_point_of_a_curve_is_the_stock_models_answer_to_that_prefix_as_a_vi
         kinds = 2 * (ids == stock.config.video_token_id).int()
         expected = digit_logs(stock, tokenizer, input_ids=ids, mm_token_type_ids=kinds, **seen)
         torch.testing.assert_close(curves[0, point], expected, atol=2e-4, rtol=0)
+    torch.testing.assert_close(ours([ours.encode(episode)] * 2, TASKS), curves[:, -1], atol=2e-4, rtol=0)
     assert curves.flatten(0, 1).std(dim=0).min() > 2e-3
 
 
