@@ -20,13 +20,15 @@ from fpl_learn.language.loading import load_pretrained
 from fpl_reward.progress.recipe import ProgressRecipe, new_model
 from fpl_reward.progress.vlm import VlmProgress
 
-POINTS, CURVE_PIXELS, CLIP_PIXELS = 16, 192, 256
+POINTS, CURVE_PIXELS = 16, 192
+CLIP_FRAMES, CLIP_PIXELS = 4, 512
+"""Few frames at the model's own size. It hardly recognises a scene in smaller ones."""
 ANSWER_TOKENS = 5
 """The length of "ANSWER: 3". The baseline stops there, or sooner at the end of its reply."""
 
 
-def _smolvlm(image_size: int) -> VlmProgress:
-    recipe = ProgressRecipe(SMOLVLM, prompt="builtin", frames=POINTS, image_size=image_size, bf16=has_fast_bf16())
+def _smolvlm(frames: int, image_size: int) -> VlmProgress:
+    recipe = ProgressRecipe(SMOLVLM, prompt="builtin", frames=frames, image_size=image_size, bf16=has_fast_bf16())
     model = new_model(recipe, [])
     assert isinstance(model, VlmProgress)
     return model
@@ -35,7 +37,7 @@ def _smolvlm(image_size: int) -> VlmProgress:
 @torch.no_grad()
 def curve_figures(episode: Episode) -> dict[str, float]:
     """From JPEG frames to 16 answers. The baseline is the stock model's `generate`, at the same size and precision."""
-    ours = _smolvlm(CURVE_PIXELS)
+    ours = _smolvlm(POINTS, CURVE_PIXELS)
     stock = load_pretrained(AutoModelForImageTextToText, SMOLVLM, ours.model.dtype).to(ours.model.device)
     sampled = episode.take(np.linspace(0, len(episode) - 1, POINTS).round().astype(int))
     frames = [
@@ -62,7 +64,7 @@ def clip_figures(project: Project, folder: Path) -> dict[str, Any]:
     """A success should outscore a worse attempt at its task, its own first quarter, and itself under another task."""
     with (folder / "clips.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
-    model, tasks = _smolvlm(CLIP_PIXELS), list(dict.fromkeys(row["task"] for row in rows))
+    model, tasks = _smolvlm(CLIP_FRAMES, CLIP_PIXELS), list(dict.fromkeys(row["task"] for row in rows))
     own, beats_quarter, beats_other_task = {}, [], []
     for row in rows:
         video, task = model.encode(read_recording(folder / row["file"], project)), row["task"]

@@ -1,6 +1,5 @@
 """One user turn, as a model's own chat template and processor spell it."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -21,8 +20,9 @@ QWEN_TYPES = ("qwen3_vl", "qwen3_vl_moe", "qwen3_5")
 class Turns:
     """SmolVLM's and Qwen's own processors need torchvision, so their pictures are prepared here."""
 
-    def __init__(self, name: str, config: Any) -> None:
-        self._name, self._config = name, config
+    def __init__(self, name: str, config: Any, image_size: int | None = None) -> None:
+        """`image_size` is for SmolVLM. Below its own size, which is the default, it hardly recognises a scene."""
+        self._name, self._config, self._image_size = name, config, image_size
         with fetching(name):
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
         self._markup = [token for token in self.tokenizer.get_added_vocab() if token[0] in "<[" and len(token) > 2]
@@ -104,7 +104,7 @@ class Turns:
     def _smol(self, pictures: Sequence[bytes], pad: str) -> tuple[list[str], dict[str, Any]]:
         vision = self._config.vision_config
         token_pixels = vision.patch_size * self._config.scale_factor
-        side = math.ceil(min(vision.image_size, max(decode_jpeg(pictures[0]).size)) / token_pixels)
+        side = (self._image_size or vision.image_size) // token_pixels
         pixels = torch.from_numpy(np.stack([prepare_image(picture, side * token_pixels) for picture in pictures]))
         return [smol_picture(pad * side**2)] * len(pictures), {"pixel_values": pixels.movedim(3, 1)[None] / 127.5 - 1}
 

@@ -44,7 +44,7 @@ class VlmProgress(ProgressModel):
         super().__init__()
         self.config, self._dtype = config, torch.bfloat16 if config.bf16 else torch.float32
         self.model: Any = load_pretrained(AutoModelForImageTextToText, source, self._dtype).requires_grad_(False)
-        self.turns = Turns(source, self.model.config)
+        self.turns = Turns(source, self.model.config, config.image_size)
         # Whether the space belongs to the digit's token differs between tokenizers.
         replies = [self.turns.reply_ids(f"ANSWER: {level}") for level in LEVELS]
         begun = replies[0][:-1]
