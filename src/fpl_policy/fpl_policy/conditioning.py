@@ -14,6 +14,8 @@ from fpl_policy.card import RewardSource
 
 TARGET_NOISE = 0.1
 """Without it, a policy can tell episodes apart by their exact scores and learn them by heart."""
+CHOICE_SHARE = 0.85
+"""Of an axis's variance. Two groups explain 0.64 of a bell curve's, and 0.75 of an even spread's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,14 @@ class Scores:
 def score_table(scores: Scores | None, infos: Sequence[EpisodeInfo]) -> np.ndarray:
     """z-scores (episodes, axes). Without scores there are no axes."""
     return np.array([scores.z[info.id] if scores else [] for info in infos])
+
+
+def is_choice(scores: np.ndarray) -> bool:
+    """Whether episodes fall into two groups on this axis, as on "blue bowl", and not along a scale."""
+    below = np.cumsum(np.sort(scores - scores.mean()))[:-1]
+    count = np.arange(1, len(scores))
+    between = below**2 / (count * (len(scores) - count))
+    return bool(between.max(initial=0.0) > CHOICE_SHARE * scores.var())
 
 
 def target_vector(axes: Sequence[PolicyAxis], profile: RewardProfile) -> np.ndarray:

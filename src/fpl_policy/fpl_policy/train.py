@@ -15,6 +15,7 @@ from fpl_core.frame_cache import FrameCache
 from fpl_core.progress import note
 from fpl_core.project import Project
 from fpl_learn.encoders import arm_features
+from fpl_learn.precision import has_fast_bf16
 from fpl_learn.training import Losses, Schedule, fit
 from fpl_learn.weights import save_weights
 from fpl_policy.card import CompactConfig, Pi05Config, PolicyCard
@@ -81,12 +82,12 @@ def train_policy(
     network = FlowNetwork(config, len(cameras), z.shape[1])
     network.sentences.learn()
     network.arm_scale.learn(torch.from_numpy(samples.arm))
-    network.action_scale.learn(torch.from_numpy(samples.actions))
+    network.denoiser.adapt(samples.actions, z)
     draw = partial(samples.draw, count=schedule.batch_size, horizon=config.horizon)
     fit(network, draw, schedule.changed(steps=math.ceil(LOOKING_SHARE * schedule.steps)), "Learning to see")
     network.eyes.requires_grad_(False)
     samples.replace_pictures(network.see)
-    rest = schedule.changed(steps=math.ceil((1 - LOOKING_SHARE) * schedule.steps), seed=schedule.seed + 1)
+    rest = schedule.changed(steps=math.ceil((1 - LOOKING_SHARE) * schedule.steps), seed=schedule.seed + 1, bf16=has_fast_bf16())
     losses = fit(network, draw, rest, "Learning the policy")
 
     card = new_card(name, config, infos, cameras, scores, schedule, losses)

@@ -1,7 +1,7 @@
 """A judge that answers from the simulator's true values."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -14,13 +14,13 @@ NOTICEABLE = {"speed": 0.25, "care": 0.01}
 """A smaller difference (s, m) is a tie."""
 
 
-def judge(pairs: Iterable[tuple[EpisodeInfo, EpisodeInfo]]) -> Iterator[Judgement]:
+def judge(pairs: Iterable[tuple[EpisodeInfo, EpisodeInfo]], noticeable: Mapping[str, float] = NOTICEABLE) -> Iterator[Judgement]:
     """One judgement per pair and axis."""
     for a, b in pairs:
         truth_a, truth_b = a.truth or {}, b.truth or {}
         for axis in (axis for axis in truth_a if axis in truth_b):
             lead = truth_a[axis] - truth_b[axis]
-            winner: Winner = "tie" if abs(lead) <= NOTICEABLE.get(axis, 0.0) else "a" if lead > 0 else "b"
+            winner: Winner = "tie" if abs(lead) <= noticeable.get(axis, 0.0) else "a" if lead > 0 else "b"
             yield Judgement(
                 episode_a=a.id,
                 episode_b=b.id,

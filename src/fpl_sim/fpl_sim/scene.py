@@ -58,7 +58,8 @@ _CAPSULES = (
 )
 
 
-def build_model(robot: RobotConfig, image_size: int) -> mujoco.MjModel:
+def arm_with(template: str, robot: RobotConfig, **values: object) -> mujoco.MjModel:
+    """The model of a template that extends `fr3.xml`."""
     controller = arm_controller()
     links = [
         {
@@ -76,20 +77,21 @@ def build_model(robot: RobotConfig, image_size: int) -> mujoco.MjModel:
         }
         for index, (radius, shape) in enumerate(_CAPSULES)
     ]
+    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"))
+    arm = {"links": links, "flange": kinematics.FLANGE_OFFSET, "tool_length": robot.arm.tool_length}
+    return mujoco.MjModel.from_xml_string(templates.get_template(template).render(stroke=FINGER_STROKE, **arm, **values))
+
+
+def build_model(robot: RobotConfig, image_size: int) -> mujoco.MjModel:
     angles = np.arange(8) * np.pi / 4
-    template = jinja2.Template((Path(__file__).parent / "templates" / "cell.xml").read_text())
-    return mujoco.MjModel.from_xml_string(
-        template.render(
-            timestep=TIMESTEP,
-            image_size=image_size,
-            links=links,
-            flange=kinematics.FLANGE_OFFSET,
-            tool_length=robot.arm.tool_length,
-            stroke=FINGER_STROKE,
-            bowls=BOWLS,
-            bowl_radius=BOWL_RADIUS,
-            bowl_floor=BOWL_FLOOR,
-            rim=list(zip(angles, BOWL_RADIUS * np.cos(angles), BOWL_RADIUS * np.sin(angles), strict=True)),
-            cube_half=CUBE_HALF,
-        )
+    return arm_with(
+        "cell.xml",
+        robot,
+        timestep=TIMESTEP,
+        image_size=image_size,
+        bowls=BOWLS,
+        bowl_radius=BOWL_RADIUS,
+        bowl_floor=BOWL_FLOOR,
+        rim=list(zip(angles, BOWL_RADIUS * np.cos(angles), BOWL_RADIUS * np.sin(angles), strict=True)),
+        cube_half=CUBE_HALF,
     )

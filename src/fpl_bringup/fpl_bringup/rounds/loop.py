@@ -16,7 +16,7 @@ from fpl_bringup.processes import end_with_parent
 from fpl_bringup.rounds.records import Result, Rounds, Start, Trial
 from fpl_core.errors import UserError
 from fpl_core.interfaces import PolicySpec
-from fpl_core.profiles import RewardProfile, Target, resolve_profile
+from fpl_core.profiles import PolicyAxis, RewardProfile, Target, resolve_profile
 from fpl_core.progress import note
 from fpl_core.project import Project
 from fpl_core.store.models import Role
@@ -103,9 +103,9 @@ def _known(spec: PolicySpec, targets: Mapping[str, Target]) -> dict[str, Target]
     return {name: target for name, target in targets.items() if name in names}
 
 
-def practice_profile(spec: PolicySpec, wanted: RewardProfile, rng: np.random.Generator) -> dict[str, float]:
+def practice_profile(axes: Sequence[PolicyAxis], wanted: RewardProfile, rng: np.random.Generator) -> dict[str, float]:
     """Near what is wanted, so that the next policy has examples there; other axes are left open."""
-    ranges = {axis.slug: (axis.percentiles[0], axis.percentiles[-1]) for axis in spec.axes}
+    ranges = {axis.slug: (axis.percentiles[0], axis.percentiles[-1]) for axis in axes}
     return {
         slug: float(np.clip(rng.normal(z, EXPLORATION), min(z, ranges[slug][0]), max(z, ranges[slug][1])))
         for slug, z in wanted.items()
@@ -152,7 +152,7 @@ class _Round:
 
         spec, rng = policy_spec(project, policy), np.random.default_rng(start.number)
         wanted = resolve_profile(policy, spec.axes, _known(spec, self.wishes.targets))
-        episodes = {f"{start.tag}-{index:05d}": practice_profile(spec, wanted, rng) for index in range(count)}
+        episodes = {f"{start.tag}-{index:05d}": practice_profile(spec.axes, wanted, rng) for index in range(count)}
         practise(project, partial(load_policy, project, policy), episodes)
 
     def _judge(self, by_oracle: bool) -> None:

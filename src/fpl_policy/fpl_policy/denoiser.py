@@ -1,0 +1,99 @@
+"""The compact policy's core: from a situation's features and some targets to a chunk of actions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import nn
+
+from fpl_learn.encoders import Standardiser
+from fpl_policy.conditioning import is_choice
+from fpl_policy.flow import Pull, integrate
+
+FLOW_STEPS = 5
+CHOICE_GAIN = 3.0
+"""A few targets would otherwise be drowned out by a hundred image features."""
+BENDS, CURVES = 8, 2
+
+
+class _Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width))
+
+    def forward(self, hidden: torch.Tensor) -> torch.Tensor:
+        return hidden + self.layers(hidden)
+
+
+class _Emphasis(nn.Module):
+    """A factor for each hidden feature. Each target adds its own share, whatever the situation and the others."""
+
+    def __init__(self, axes: int, width: int) -> None:
+        super().__init__()
+        self.slopes, self.offsets = nn.Parameter(0.7 * torch.randn(axes, BENDS)), nn.Parameter(torch.randn(axes, BENDS))
+        self.curves = nn.Parameter(0.3 * torch.randn(axes, BENDS, CURVES))
+        self.shares = nn.Parameter(0.3 * torch.randn(axes * CURVES, width))
+
+    def forward(self, targets: torch.Tensor) -> torch.Tensor:
+        bent = torch.tanh(targets.nan_to_num()[..., None] * self.slopes + self.offsets) * targets.isfinite()[..., None]
+        return 1 + (bent[..., None] * self.curves).sum(dim=2).flatten(1) @ self.shares
+
+
+class Denoiser(nn.Module):
+    """Flows from noise at t = 1 to a chunk at t = 0, along x = t * noise + (1 - t) * chunk.
+
+    The network names the clean chunk, from which the velocity is (x - chunk) / t. A small network
+    learns that far sooner than the velocity itself, for which it would have to pass all the noise through.
+
+    Targets that choose (which bowl) are read with the situation. Those that grade (how fast) only weigh the last
+    features. So "fast" means the same on the way to any bowl, even one that was never demonstrated fast.
+    """
+
+    choices: torch.Tensor
+
+    def __init__(self, features: int, axes: int, shape: tuple[int, int], width: int) -> None:
+        """`shape` is a chunk's: (steps, entries of an action)."""
+        super().__init__()
+        self.shape, chunk = shape, shape[0] * shape[1]
+        self.action_scale = Standardiser(shape[1])
+        self.register_buffer("choices", torch.zeros(axes, dtype=torch.bool))
+        self.situation = nn.Sequential(nn.Linear(features + 2 * axes, width), _Block(width))
+        self.noisy_chunk = nn.Linear(chunk + 2, width)
+        self.denoise = nn.Sequential(_Block(width), _Block(width))
+        self.emphasis, self.chunk = _Emphasis(axes, width), nn.Linear(width, chunk)
+
+    def adapt(self, actions: np.ndarray, z: np.ndarray) -> None:
+        """Take statistics from the training actions (steps, entries) and scores (episodes, axes)."""
+        self.action_scale.learn(torch.from_numpy(actions))
+        self.choices.copy_(torch.tensor([is_choice(scores) for scores in z.T]))
+
+    def _understand(self, features: torch.Tensor, targets: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        given = torch.cat([features, CHOICE_GAIN * self.choices * targets.nan_to_num(), targets.isfinite()], dim=1)
+        return self.situation(given), self.emphasis(targets.masked_fill(self.choices, torch.nan))
+
+    def _clean(self, understood: Sequence[torch.Tensor], noisy: torch.Tensor, time: torch.Tensor) -> torch.Tensor:
+        situation, emphasis = understood
+        signal = (1 - time) * noisy  # At t = 1 there is nothing in x to look at.
+        hidden = self.denoise(situation + self.noisy_chunk(torch.cat([signal, time, time**2], dim=1)))
+        return self.chunk(hidden * emphasis)
+
+    def forward(self, features: torch.Tensor, targets: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+        """The training loss. A target of NaN leaves its axis open."""
+        chunk = self.action_scale(actions).flatten(1)
+        time = torch.rand_like(chunk[:, :1]) ** (1 / 3)  # Mostly near noise, where the observation must decide.
+        noisy = time * torch.randn_like(chunk) + (1 - time) * chunk
+        error = (self._clean(self._understand(features, targets), noisy, time) - chunk).unflatten(1, self.shape)
+        soon = torch.linspace(1.6, 0.4, self.shape[0], device=error.device)[:, None]
+        return (soon * error.square()).mean()
+
+    @torch.inference_mode()
+    def sample(self, features: torch.Tensor, targets: torch.Tensor, noise: np.ndarray, pull: Pull) -> np.ndarray:
+        """One chunk, from one situation under each of its one or two rows of targets."""
+        understood = self._understand(features, targets)
+
+        def velocity(x: torch.Tensor, step: int) -> torch.Tensor:
+            time = torch.full_like(features[:, :1], 1 - step / FLOW_STEPS)
+            return ((x.flatten(1) - self._clean(understood, x.flatten(1), time)) / time).unflatten(1, self.shape)
+
+        pull = pull._replace(planned=self.action_scale(pull.planned))
+        return self.action_scale.restore(integrate(velocity, torch.from_numpy(noise), FLOW_STEPS, pull))[0].numpy()
