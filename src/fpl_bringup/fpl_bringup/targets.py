@@ -38,7 +38,7 @@ def _quantile(percent: int, more: bool) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Support:
-    targets: Mapping[str, Target]
+    targets: Mapping[str, object]
     z: RewardProfile
     near: int
     episodes: int
@@ -68,10 +68,10 @@ class Targets:
             z.update(zip(reward.axes, z_table(Scoring(project, reward.name), episodes, reward.axes).T, strict=True))
         return cls(project, card, episodes, z)
 
-    def _resolve(self, targets: Mapping[str, Target]) -> dict[str, float]:
+    def _resolve(self, targets: Mapping[str, object]) -> dict[str, float]:
         return resolve_profile(self.card.name, self.card.axes, targets)
 
-    def support(self, targets: Mapping[str, Target]) -> Support:
+    def support(self, targets: Mapping[str, object]) -> Support:
         profile = self._resolve(targets)
         gaps = [np.abs(self.z[slug] - z) for slug, z in profile.items()]
         distances = np.max([np.zeros(len(self.episodes)), *gaps], axis=0)
@@ -101,13 +101,14 @@ class Targets:
         ]
         return sorted(self._tried(candidates, rollouts, seed), key=lambda tried: -tried[1].success)
 
-    def curves(self, fixed: Mapping[str, Target], rollouts: int, seed: int) -> list[tuple[Support, "Summary"]]:
+    def curves(self, fixed: Mapping[str, object], rollouts: int, seed: int, guidance: float | None, delay: int) -> list[tuple[Support, "Summary"]]:
         """Each axis that is not fixed, swept alone from low to high."""
         free = [axis.slug for axis in self.card.axes if axis.slug not in self._resolve(fixed)]
-        return self._tried([{**fixed, axis: f"p{percent}"} for axis in free for percent in CURVE], rollouts, seed)
+        points = [{**fixed, axis: f"p{percent}"} for axis in free for percent in CURVE]
+        return self._tried(points, rollouts, seed, guidance, delay)
 
     def _tried(
-        self, candidates: Sequence[Mapping[str, Target]], rollouts: int, seed: int
+        self, candidates: Sequence[Mapping[str, object]], rollouts: int, seed: int, guidance: float | None = None, delay: int = 0
     ) -> list[tuple[Support, "Summary"]]:
         if not self.card.simulated:
             raise UserError(f"{self.card.name} learned on a real robot, so simulated rollouts say nothing about it.")
@@ -116,5 +117,5 @@ class Targets:
         supports = [self.support(targets) for targets in candidates]
         profiles = {str(number): support.z for number, support in enumerate(supports)}
         load = partial(load_policy, self.project, self.card.name)
-        verdicts = evaluate(self.project.robot("sim"), load, profiles, rollouts, seed)
+        verdicts = evaluate(self.project.robot("sim"), load, profiles, rollouts, seed, guidance, delay)
         return [(support, Summary.of(verdicts[name])) for support, name in zip(supports, profiles, strict=True)]

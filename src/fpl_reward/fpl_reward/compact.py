@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from fpl_core.episode import Episode
-from fpl_core.polarity import Sense, sense_of
+from fpl_core.polarity import mentions
 from fpl_learn.encoders import ARM_FEATURES, KEYPOINTS, Keypoints, Standardiser, arm_features
 from fpl_learn.sentences import SENTENCE_WIDTH, Sentences
 from fpl_reward.backbone import Backbone, Encoded, Stream
@@ -86,11 +86,10 @@ class CompactBackbone(Backbone):
         words, known = self.sentences(wordings), self.sentences.known
         for row, wording in enumerate(wordings):
             if wording not in self.config.questions:
-                words[row] = (SHARPNESS * known @ words[row]).softmax(dim=0) @ known
-                # The encoder puts "slow" right beside "speed".
-                sense, senses = sense_of(wording), [sense_of(question) for question in self.config.questions]
-                if sense not in senses and (opposite := Sense(sense.topic, not sense.negated)) in senses:
-                    words[row] = -known[senses.index(opposite)]
+                # The encoder puts "slow" right beside "speed", so it decides only where the words themselves cannot.
+                named = mentions(wording, self.config.questions)
+                signs = known.new_tensor([named.get(question, 0) for question in self.config.questions])
+                words[row] = (signs if named else (SHARPNESS * known @ words[row]).softmax(dim=0)) @ known
         return self.weigh(words)
 
     def _steps(self, episodes: Sequence[Encoded]) -> tuple[torch.Tensor, torch.Tensor]:

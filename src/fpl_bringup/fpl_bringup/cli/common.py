@@ -25,6 +25,8 @@ TargetsOption = Annotated[
 ]
 ProfileOption = Annotated[str, typer.Option(help="A profile of fpl.yaml.")]
 ModelOption = Annotated[str | None, typer.Option(help="A reward model of the project. Default: the newest.")]
+LocalPolicyOption = Annotated[str | None, typer.Option(help="A model of the project. Default: the newest.")]
+NamespaceOption = Annotated[str, typer.Option(help="A namespace for every node and topic.")]
 HERE = Path()
 
 

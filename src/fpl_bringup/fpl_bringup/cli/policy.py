@@ -11,6 +11,7 @@ from fpl_bringup.cli.common import (
     HERE,
     BatchOption,
     JsonOption,
+    LocalPolicyOption,
     NameOption,
     ProfileOption,
     ProjectOption,
@@ -24,6 +25,7 @@ from fpl_bringup.cli.common import (
     print_json,
     print_table,
 )
+from fpl_bringup.cli.rounds import print_trials
 from fpl_core.errors import UserError
 from fpl_core.progress import note
 
@@ -123,7 +125,8 @@ def evaluate(
     target: TargetsOption = None,
     guidance: GuidanceOption = None,
     delay: Annotated[int, typer.Option(min=0, max=8, help="Ticks that a chunk takes, while the arm moves on.")] = 0,
-    rollouts: Annotated[int, typer.Option(min=1, max=10_000)] = 20,
+    rollouts: Annotated[int, typer.Option(min=1, max=10_000, help="For each point, with --curves.")] = 20,
+    curves: Annotated[bool, typer.Option("--curves", help="Sweep each open axis from low to high.")] = False,
     seed: SeedOption = 0,
     json: JsonOption = False,
 ) -> None:
@@ -133,19 +136,21 @@ def evaluate(
 
     opened = open_project(project)
     steering = _steering(opened, profile, target, guidance)
+    if curves:
+        from fpl_bringup.targets import Targets
+
+        tried = Targets.of(opened, policy).curves(steering.targets, rollouts, seed, steering.guidance, delay)
+        return print_trials(tried, json)
     wanted, load = steering.resolve(policy_spec(opened, policy)), partial(load_policy, opened, policy)
     verdicts = evaluate(opened.robot("sim"), load, {"": wanted}, rollouts, seed, steering.guidance, delay)
     summary = Summary.of(verdicts[""])
-    if json:
-        print_json(summary.model_dump())
-    else:
-        print_table(summary.HEADER, [summary.row()])
+    return print_json(summary.model_dump()) if json else print_table(summary.HEADER, [summary.row()])
 
 
 @policies.command()
 def serve(
     project: ProjectOption = HERE,
-    policy: Annotated[str | None, typer.Option(help="A model of the project. Default: the newest.")] = None,
+    policy: LocalPolicyOption = None,
     profile: ProfileOption = "",
     target: TargetsOption = None,
     guidance: GuidanceOption = None,

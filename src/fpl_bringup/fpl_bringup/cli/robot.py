@@ -10,6 +10,7 @@ import typer
 from fpl_bringup.cli.common import (
     HERE,
     JsonOption,
+    NamespaceOption,
     ProjectOption,
     SeedOption,
     TargetsOption,
@@ -22,7 +23,6 @@ from fpl_core.progress import note
 
 app = group()
 RobotOption = Annotated[str, typer.Option(help="sim, droid, droid_franka_hand, or a robot of fpl.yaml.")]
-NamespaceOption = Annotated[str, typer.Option(help="A namespace for every node and topic.")]
 DriversOption = Annotated[bool, typer.Option(help="Start the simulator too. A real robot's must run already.")]
 PolicyOption = Annotated[str, typer.Option(help="A model, or ws://HOST:PORT. Default: the newest model.")]
 RewardOption = Annotated[str, typer.Option(help="A reward model. Default: the newest.")]

@@ -1,7 +1,7 @@
 """Commands for the loop as a whole: its rounds, and the choice of targets."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,7 +13,9 @@ from fpl_bringup.cli.common import HERE, JsonOption, ProjectOption, TargetsOptio
 from fpl_core.errors import UserError
 
 if TYPE_CHECKING:
+    from fpl_bringup.targets import Support
     from fpl_core.project import Project
+    from fpl_sim.evaluate import Summary
 
 app = common.group()
 
@@ -32,6 +34,14 @@ def _words(option: str, text: str | None) -> list[str] | None:
 
 def _shown(targets: Mapping[str, object]) -> str:
     return "{" + ", ".join(f"{axis}: {target}" for axis, target in targets.items()) + "}"
+
+
+def print_trials(tried: Sequence[tuple["Support", "Summary"]], json: bool) -> None:
+    if json:
+        print_json([asdict(support) | summary.model_dump() for support, summary in tried])
+    else:
+        rows = [[_shown(support.targets), support.near, *summary.row()] for support, summary in tried]
+        print_table(["targets", "episodes near", *(tried[0][1].HEADER if tried else ())], rows)
 
 
 @app.command()
@@ -66,13 +76,12 @@ def iterate(
 @app.command()
 def targets(
     project: ProjectOption = HERE,
-    policy: Annotated[str | None, typer.Option(help="A model of the project. Default: the newest.")] = None,
+    policy: common.LocalPolicyOption = None,
     more: Annotated[list[str] | None, typer.Option(metavar="AXIS", help="Suggest a high target for it.")] = None,
     less: Annotated[list[str] | None, typer.Option(metavar="AXIS", help="Suggest a low target for it.")] = None,
     profile: common.ProfileOption = "",
     target: TargetsOption = None,
     search: Annotated[bool, typer.Option("--search", help="Try combinations of quantiles in simulation.")] = False,
-    curves: Annotated[bool, typer.Option("--curves", help="Sweep each open axis in simulation.")] = False,
     rollouts: Annotated[int, typer.Option(min=1, max=10_000, help="For each profile that is tried.")] = 20,
     seed: Annotated[int, typer.Option(min=0, help="Not that of `fpl policy eval`, which can then confirm.")] = 1000,
     json: JsonOption = False,
@@ -85,12 +94,8 @@ def targets(
         raise UserError(f"{both[0]} cannot be both --more and --less.")
     directions = dict.fromkeys(more or (), True) | dict.fromkeys(less or (), False)
     chooser = Targets.of(opened, policy)
-    if search or curves:
-        tried = chooser.search(directions, fixed, rollouts, seed) if search else chooser.curves(fixed, rollouts, seed)
-        if json:
-            return print_json([asdict(support) | summary.model_dump() for support, summary in tried])
-        rows = [[_shown(support.targets), support.near, *summary.row()] for support, summary in tried]
-        return print_table(["targets", "episodes near", *(tried[0][1].HEADER if tried else ())], rows)
+    if search:
+        return print_trials(chooser.search(directions, fixed, rollouts, seed), json)
     found = chooser.suggest(directions, fixed)
     if json:
         return print_json(asdict(found))
@@ -100,3 +105,29 @@ def targets(
     if found.near < ENOUGH:
         print("The policy must compose this from its parts. Try it with care; `fpl iterate` adds examples of it.")
     return None
+
+
+@app.command()
+def steer(
+    words: Annotated[str, typer.Argument(help="What you want more of, in your own words.")],
+    project: ProjectOption = HERE,
+    policy: common.LocalPolicyOption = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Set the targets on the running policy node.")] = False,
+    namespace: common.NamespaceOption = "",
+    json: JsonOption = False,
+) -> None:
+    """Find the targets that stand for an axis in new words. Refuses if the policy's axes do not explain it."""
+    from fpl_bringup.targets import Targets
+    from fpl_bringup.wishes import interpret
+
+    wish = interpret(Targets.of(common.open_project(project), policy), words)
+    if apply:
+        from fpl_bringup.nodes.client import connected
+
+        with connected(namespace) as client:
+            client.set_targets(wish.targets)
+    if json:
+        print_json(asdict(wish))
+    else:
+        print(f"{_shown(wish.targets)} explains {wish.fit:.0%} of the scores that {wish.reward} gives on that.")
+        print("The policy node has these targets now." if apply else "Add --apply to set them on the policy node.")

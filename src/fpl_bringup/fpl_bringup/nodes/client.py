@@ -24,6 +24,7 @@ from fpl_core.nodes.base import OK
 from fpl_core.nodes.calls import call, result_of, send_goal
 from fpl_msgs.action import RunEpisode
 from fpl_msgs.srv import ScoreEpisode
+from fpl_policy.steering import TARGET_PREFIX
 
 START_S = 120.0
 SCORING_S = 600.0
@@ -70,6 +71,9 @@ class Client:
         result = self.call(SetParametersAtomically, f"{node}/set_parameters_atomically", parameters=parameters).result
         if not result.successful:
             raise UserError(result.reason)
+
+    def set_targets(self, targets: Mapping[str, object], others: Mapping[str, object] = {}) -> None:
+        self.set_parameters("fpl_policy", {**others, **{TARGET_PREFIX + axis: z for axis, z in targets.items()}})
 
     def start_episode(self, **goal: Any) -> Any:
         return send_goal(self._episodes, names.RUN_EPISODE, RunEpisode.Goal(**goal))

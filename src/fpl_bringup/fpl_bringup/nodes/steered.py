@@ -13,7 +13,7 @@ from fpl_core import names
 from fpl_core.errors import UserError
 from fpl_core.profiles import Target
 from fpl_core.project import Project
-from fpl_policy.steering import PROFILE, TARGET_PREFIX
+from fpl_policy.steering import PROFILE
 from fpl_sim.task import TIME_LIMIT_S
 
 ATTEMPTS = 3
@@ -30,8 +30,7 @@ def steered_episodes(
     arguments = {"project": str(project.root), "namespace": f"demo_{secrets.token_hex(4)}", "seed": str(seed)}
     with running("rollout", arguments) as (client, processes):
         for setting, targets in enumerate(settings):
-            parameters = {TARGET_PREFIX + axis: value for axis, value in targets.items()}
-            client.set_parameters("fpl_policy", {PROFILE: "", **parameters})
+            client.set_targets(targets, {PROFILE: ""})
             for _ in range(tries):
                 result = _episode(client, processes)
                 yield setting, result.episode, {score.axis: score.z for score in client.score(result.episode)}
