@@ -1,0 +1,1 @@
+"""The FPL paper in simulation."""

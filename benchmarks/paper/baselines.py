@@ -7,8 +7,9 @@ from statistics import fmean
 import numpy as np
 import torch
 
-from benchmarks.paper.protocol import LABELS, PRACTICE, Bench, Round
-from benchmarks.paper.rewards import learned_scores, random_pairs
+from benchmarks.paper.protocol import LABELS, PRACTICE, Bench
+from benchmarks.paper.rewards import as_episodes, judged, learned_scores, random_pairs
+from benchmarks.paper.runs import Round
 from benchmarks.paper.trainer import Blur, Lesson, train
 from fpl_learn.encoders import Standardiser
 from fpl_learn.training import Schedule, fit
@@ -28,8 +29,9 @@ def _scaled(values: np.ndarray) -> np.ndarray:
 
 
 def _scores(bench: Bench, attempts: Sequence[Attempt], pairs: int) -> np.ndarray:
-    drawn = random_pairs(len(attempts), pairs, bench.rng(LABELS))
-    return _scaled(learned_scores(bench.protocol.task, attempts, drawn, bench.seed))
+    episodes = as_episodes(bench.protocol.task, attempts)
+    judgements = judged(random_pairs(episodes, episodes, pairs, bench.rng(LABELS)))
+    return _scaled(learned_scores(episodes, judgements, bench.seed))
 
 
 def bc(bench: Bench) -> list[Round]:

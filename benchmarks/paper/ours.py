@@ -1,43 +1,63 @@
 """Our method: the rounds of `fpl iterate` with the compact policy's defaults, on a task's state."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.paper.protocol import LABELS, PRACTICE, Bench, Outcomes
-from benchmarks.paper.rewards import learned_scores, random_pairs
-from benchmarks.paper.trainer import Lesson, train
+from benchmarks.paper.protocol import LABELS, PRACTICE, Bench, Goal
+from benchmarks.paper.rewards import as_episodes, judged, learned_scores, random_pairs
+from benchmarks.paper.runs import Round
+from benchmarks.paper.trainer import Lesson, StatePolicy, train
 from fpl_bringup.rounds.loop import practice_profile
 from fpl_core.axes import Axis, AxisScale
-from fpl_core.profiles import resolve_profile
+from fpl_core.judgement import Judgement
+from fpl_core.profiles import PolicyAxis, RewardProfile, resolve_profile
 from fpl_policy.card import CompactConfig
-from fpl_policy.conditioning import Scores, target_vector, training_targets
+from fpl_policy.conditioning import Scores, graded_questions, target_vector, training_targets
+from fpl_sim.paper.attempts import Attempt
 
-LABEL_SHARES = (0.7, 0.85, 1.0)
+LABEL_SHARES = (0.8, 0.9, 1.0)
 """Of the budget of pairs, used by the end of each round."""
-PRACTICE_ROLLOUTS = 100
+PRACTICE_ROLLOUTS = 60
 GUIDANCE = CompactConfig(tasks=()).guidance
 
 
-def rounds(bench: Bench, budget: int) -> Iterator[tuple[int, Outcomes]]:
-    """The pairs judged so far and the test, for the first round and the last. No test feeds back."""
-    attempts, rng = list(bench.demonstrations), bench.rng(LABELS)
-    pairs = random_pairs(len(attempts), round(LABEL_SHARES[0] * budget), rng)
-    for number, next_share in enumerate((*LABEL_SHARES[1:], None)):
-        raw = learned_scores(bench.protocol.task, attempts, pairs, bench.seed)
-        scales = [AxisScale.of(column) for column in raw.T]
-        z = (raw - raw.mean(axis=0)) / raw.std(axis=0)
-        named = [(Axis.from_wording(axis), scale) for axis, scale in zip(attempts[0].truth, scales, strict=True)]
-        axes = Scores((), named, dict(enumerate(z))).policy_axes()
-        lesson = Lesson(attempts, list(z), training_targets, appended=False, weights=np.ones(len(z)), history=1)
-        policy = train(lesson, bench.seed)
-        if number == 0 or next_share is None or True:
-            yield len(pairs), bench.test(
-                policy, lambda goal, axes=axes: target_vector(axes, resolve_profile("", axes, goal.ours)), GUIDANCE
-            )
-        if next_share is not None:
-            wanted = resolve_profile("", axes, bench.protocol.wanted.ours)
-            targets = [target_vector(axes, practice_profile(axes, wanted, rng)) for _ in range(PRACTICE_ROLLOUTS)]
-            older, attempts = len(attempts), attempts + bench.roll_out(policy, targets, [PRACTICE, number], GUIDANCE)
-            for _ in range(round(next_share * budget) - len(pairs)):
-                pairs.append((int(rng.integers(older, len(attempts))), int(rng.integers(older))))
+@dataclass(frozen=True, slots=True)
+class _Learned:
+    policy: StatePolicy
+    axes: Sequence[PolicyAxis]
+
+    def profile(self, goal: Goal) -> RewardProfile:
+        return resolve_profile("ours", self.axes, goal.ours)
+
+    def target(self, goal: Goal) -> list[float]:
+        return target_vector(self.axes, self.profile(goal)).tolist()
+
+
+def _learn(bench: Bench, attempts: Sequence[Attempt], judgements: Sequence[Judgement]) -> _Learned:
+    raw = learned_scores(as_episodes(bench.protocol.task, attempts), judgements, bench.seed)
+    axes = [(Axis.from_wording(axis), AxisScale.of(each)) for axis, each in zip(attempts[0].truth, raw.T, strict=True)]
+    z = (raw - raw.mean(axis=0)) / raw.std(axis=0)
+    scores = Scores((), axes, {str(number): row for number, row in enumerate(z)}, graded_questions(judgements))
+    lesson = Lesson(attempts, list(z), training_targets, scores.choices(), weights=np.ones(len(z)), history=1)
+    return _Learned(train(lesson, bench.seed), scores.policy_axes())
+
+
+def rounds(bench: Bench, budget: int) -> list[Round]:
+    """The tests of the first round, which is offline, and of the last. No test feeds back."""
+    attempts, rng, tests = list(bench.demonstrations), bench.rng(LABELS), []
+    judgements: list[Judgement] = []
+    pairs = known = 0
+    for number, share in enumerate(LABEL_SHARES, start=1):
+        episodes, more = as_episodes(bench.protocol.task, attempts), round(share * budget) - pairs
+        judgements += judged(random_pairs(episodes[known:], episodes, more, rng))
+        pairs, known, learned = pairs + more, len(attempts), _learn(bench, attempts, judgements)
+        if number in (1, len(LABEL_SHARES)) or True:
+            tests.append(bench.test(learned.policy, learned.target, pairs, len(judgements), GUIDANCE))
+        if number < len(LABEL_SHARES):
+            wanted = learned.profile(bench.protocol.wanted)
+            profiles = [practice_profile(learned.axes, wanted, rng) for _ in range(PRACTICE_ROLLOUTS)]
+            targets = [target_vector(learned.axes, profile).tolist() for profile in profiles]
+            attempts += bench.roll_out(learned.policy, targets, [PRACTICE, number], GUIDANCE)
+    return tests

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from benchmarks.paper.trainer import StatePolicy
+from benchmarks.paper.runs import Round
+from benchmarks.paper.trainer import Lesson, StatePolicy, train
 from fpl_core.progress import track
 from fpl_sim.paper.attempts import Attempt, demonstrate, roll_out
 from fpl_sim.paper.rearrangement import Rearrangement
@@ -16,8 +17,6 @@ from fpl_sim.paper.task import Task
 ROLLOUTS = 50
 DEMONSTRATIONS, TESTS, PRACTICE, LABELS = range(4)
 """Streams of random numbers, so that no test layout is ever trained on."""
-Outcomes = dict[str, list[int | None]]
-"""Per goal and test rollout, the steps to success, or None for a failure."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,17 +76,29 @@ class Bench:
         numbers = track(range(self.protocol.demonstrations), "Demonstrating")
         return [demonstrate(self.task, self.rng(DEMONSTRATIONS, number)) for number in numbers]
 
+    @cached_property
+    def imitator(self) -> StatePolicy:
+        return train(Lesson(self.demonstrations), self.seed)
+
     def roll_out(
         self, policy: StatePolicy, targets: Iterable[Sequence[float]], stream: Sequence[int], guidance: float = 1.0
     ) -> list[Attempt]:
         drawn = [(target, self.rng(*stream, number)) for number, target in enumerate(targets)]
         return [roll_out(self.task, policy.actor(z, rng, guidance), rng) for z, rng in track(drawn, "Rolling out")]
 
-    def test(self, policy: StatePolicy, target: Callable[[Goal], Sequence[float]], guidance: float = 1.0) -> Outcomes:
+    def test(
+        self,
+        policy: StatePolicy,
+        target: Callable[[Goal], Sequence[float]],
+        pairs: int,
+        labels: int,
+        guidance: float = 1.0,
+    ) -> Round:
         goals = self.protocol.goals
         targets = {tuple(target(goal)) for goal in goals.values()}
         attempts = {each: self.roll_out(policy, [each] * ROLLOUTS, [TESTS], guidance) for each in targets}
-        return {
+        steps = {
             name: [len(attempt.states) if goal.met(attempt) else None for attempt in attempts[tuple(target(goal))]]
             for name, goal in goals.items()
         }
+        return Round(pairs=pairs, labels=labels, steps=steps)

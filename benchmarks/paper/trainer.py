@@ -27,8 +27,8 @@ class Lesson:
     conditions: Sequence[np.ndarray] | None = None
     """Per attempt, (axes,) or (steps, axes)."""
     blur: Blur = lambda conditions, _: conditions
-    appended: bool = True
-    """The conditions join the state, as published. Otherwise they are the network's targets."""
+    choices: Sequence[bool] | None = None
+    """Per axis, as the compact policy tells them apart. Default: the conditions just join the state, as published."""
     weights: np.ndarray | None = None
     """How often each attempt is drawn. Default: in proportion to its length."""
     history: int = HISTORY
@@ -37,14 +37,14 @@ class Lesson:
 class StatePolicy(torch.nn.Module):
     def __init__(self, lesson: Lesson, state_width: int, axes: int) -> None:
         super().__init__()
-        self._history, self.appended = lesson.history, axes * lesson.appended
+        self._history, self._appended = lesson.history, axes * (lesson.choices is None)
         self.scale = Standardiser(state_width)
-        features = lesson.history * (state_width + self.appended)
-        self.denoiser = Denoiser(features, axes - self.appended, (HORIZON, len(POSE) + 1), WIDTH)
+        features = lesson.history * (state_width + self._appended)
+        self.denoiser = Denoiser(features, axes - self._appended, (HORIZON, len(POSE) + 1), WIDTH)
 
     def _inputs(self, states: np.ndarray, conditions: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
         seen, given = self.scale(torch.from_numpy(states[:, -self._history :])).flatten(1), torch.tensor(conditions)
-        return torch.cat([seen, *[given[:, : self.appended]] * self._history], dim=1), given[:, self.appended :]
+        return torch.cat([seen, *[given[:, : self._appended]] * self._history], dim=1), given[:, self._appended :]
 
     def forward(self, batch: tuple[np.ndarray, np.ndarray, np.ndarray]) -> torch.Tensor:
         states, conditions, chunks = batch
@@ -90,6 +90,7 @@ def train(lesson: Lesson, seed: int) -> StatePolicy:
     policy = StatePolicy(lesson, states.shape[1], conditions.shape[1])
     policy.scale.learn(torch.from_numpy(states))
     chunks = draw(np.random.default_rng(seed), 4096)[2]
-    policy.denoiser.adapt(chunks.reshape(-1, chunks.shape[-1]), conditions[starts, policy.appended :])
+    policy.denoiser.action_scale.learn(torch.from_numpy(chunks).flatten(0, 1))
+    policy.denoiser.choices.copy_(torch.tensor(lesson.choices or []))
     fit(policy, draw, SCHEDULE.changed(seed=seed), "Learning the policy")
     return policy

@@ -130,9 +130,10 @@ class PairChooser:
         if selection == "uncertain":
             worth = self._information(anchors, partners, questions)
         else:
-            worth = rng.random((len(anchors), len(partners))) - self._use(anchors)[:, None] - 2 * self._use(partners)
-            if selection != "check":
-                worth += (graph.kind[anchors, None] != graph.kind[partners]).mean(axis=-1)
+            unlike = (graph.kind[anchors, None] != graph.kind[partners]).sum(axis=-1) * (selection != "check")
+            # Each difference adds to a pair's odds. Always taking the most unlike would spend all on a few failures.
+            luck = rng.random(unlike.shape) ** (1 / (1 + unlike))
+            worth = luck - self._use(anchors)[:, None] - 2 * self._use(partners)
         for place in np.argsort(-worth, axis=None):
             anchor, partner = anchors[place // len(partners)], partners[place % len(partners)]
             if anchor != partner:

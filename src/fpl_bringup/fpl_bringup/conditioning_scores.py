@@ -9,7 +9,7 @@ from fpl_core.errors import UserError, choices
 from fpl_core.progress import note
 from fpl_core.project import Project
 from fpl_policy.card import RewardSource
-from fpl_policy.conditioning import Scores
+from fpl_policy.conditioning import Scores, graded_questions
 from fpl_reward.card import RewardAxis
 from fpl_reward.scoring import Scoring
 
@@ -38,7 +38,8 @@ def conditioning_scores(
             sources.append(RewardSource(name=scoring.card.name, sha256=scoring.card.sha256, axes=slugs))
             columns |= dict(zip(slugs, z_table(scoring, episodes, slugs).T, strict=True))
     z = dict(zip(episodes, np.transpose([columns[slug] for slug in wanted]).tolist(), strict=True))
-    return Scores(tuple(sources), [(offered[slug], offered[slug].scale) for slug in wanted], z)
+    scaled = [(offered[slug], offered[slug].scale) for slug in wanted]
+    return Scores(tuple(sources), scaled, z, graded_questions(project.judgements.on_axes()))
 
 
 def _named(trained: str, offered: dict[str, RewardAxis], scoring: Scoring, axes: Sequence[str]) -> list[str]:

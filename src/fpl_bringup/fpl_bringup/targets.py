@@ -101,14 +101,21 @@ class Targets:
         ]
         return sorted(self._tried(candidates, rollouts, seed), key=lambda tried: -tried[1].success)
 
-    def curves(self, fixed: Mapping[str, object], rollouts: int, seed: int, guidance: float | None, delay: int) -> list[tuple[Support, "Summary"]]:
+    def curves(
+        self, fixed: Mapping[str, object], rollouts: int, seed: int, guidance: float | None, delay: int
+    ) -> list[tuple[Support, "Summary"]]:
         """Each axis that is not fixed, swept alone from low to high."""
         free = [axis.slug for axis in self.card.axes if axis.slug not in self._resolve(fixed)]
         points = [{**fixed, axis: f"p{percent}"} for axis in free for percent in CURVE]
         return self._tried(points, rollouts, seed, guidance, delay)
 
     def _tried(
-        self, candidates: Sequence[Mapping[str, object]], rollouts: int, seed: int, guidance: float | None = None, delay: int = 0
+        self,
+        candidates: Sequence[Mapping[str, object]],
+        rollouts: int,
+        seed: int,
+        guidance: float | None = None,
+        delay: int = 0,
     ) -> list[tuple[Support, "Summary"]]:
         if not self.card.simulated:
             raise UserError(f"{self.card.name} learned on a real robot, so simulated rollouts say nothing about it.")

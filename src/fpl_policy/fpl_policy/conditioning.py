@@ -1,21 +1,22 @@
 """Scores as a policy's input: a z-score per axis, or NaN for an axis left open."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fpl_core.axes import Axis, AxisScale
 from fpl_core.episode import EpisodeInfo
+from fpl_core.judgement import Judgement, question_of
 from fpl_core.profiles import PolicyAxis, RewardProfile
 from fpl_core.prompts import conditioned_task
 from fpl_policy.card import RewardSource
 
 TARGET_NOISE = 0.1
 """Without it, a policy can tell episodes apart by their exact scores and learn them by heart."""
-CHOICE_SHARE = 0.85
-"""Of an axis's variance. Two groups explain 0.64 of a bell curve's, and 0.75 of an even spread's."""
+CHOICE_TIES = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,11 @@ class Scores:
     axes: Sequence[tuple[Axis, AxisScale]]
     z: Mapping[str, Sequence[float]]
     """By episode id, in the order of `axes`."""
+    graded: frozenset[str] = frozenset()
+    """See `graded_questions`."""
+
+    def choices(self) -> list[bool]:
+        return [axis.question not in self.graded for axis, _ in self.axes]
 
     def policy_axes(self) -> tuple[PolicyAxis, ...]:
         percentiles = np.percentile(list(self.z.values()), range(101), axis=0).T
@@ -40,12 +46,14 @@ def score_table(scores: Scores | None, infos: Sequence[EpisodeInfo]) -> np.ndarr
     return np.array([scores.z[info.id] if scores else [] for info in infos])
 
 
-def is_choice(scores: np.ndarray) -> bool:
-    """Whether episodes fall into two groups on this axis, as on "blue bowl", and not along a scale."""
-    below = np.cumsum(np.sort(scores - scores.mean()))[:-1]
-    count = np.arange(1, len(scores))
-    between = below**2 / (count * (len(scores) - count))
-    return bool(between.max(initial=0.0) > CHOICE_SHARE * scores.var())
+def graded_questions(judgements: Iterable[Judgement]) -> frozenset[str]:
+    """Axes that are a matter of degree, such as speed. One that is a choice, such as a bowl, has many ties."""
+    answers = Counter((question_of(each.axis), each.winner == "tie") for each in judgements if each.winner != "skip")
+    ties = {
+        question: answers[question, True] / (answers[question, True] + answers[question, False])
+        for question, _ in answers
+    }
+    return frozenset(question for question, share in ties.items() if share < CHOICE_TIES)
 
 
 def target_vector(axes: Sequence[PolicyAxis], profile: RewardProfile) -> np.ndarray:

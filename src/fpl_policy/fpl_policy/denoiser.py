@@ -7,12 +7,13 @@ import torch
 from torch import nn
 
 from fpl_learn.encoders import Standardiser
-from fpl_policy.conditioning import is_choice
 from fpl_policy.flow import Pull, integrate
 
 FLOW_STEPS = 5
 CHOICE_GAIN = 3.0
 """A few targets would otherwise be drowned out by a hundred image features."""
+SMALL_ERROR = 0.05
+"""The loss grows linearly beyond it. A squared one spends the network on wide moves, and misses grasps."""
 BENDS, CURVES = 8, 2
 
 
@@ -62,11 +63,6 @@ class Denoiser(nn.Module):
         self.denoise = nn.Sequential(_Block(width), _Block(width))
         self.emphasis, self.chunk = _Emphasis(axes, width), nn.Linear(width, chunk)
 
-    def adapt(self, actions: np.ndarray, z: np.ndarray) -> None:
-        """Take statistics from the training actions (steps, entries) and scores (episodes, axes)."""
-        self.action_scale.learn(torch.from_numpy(actions))
-        self.choices.copy_(torch.tensor([is_choice(scores) for scores in z.T]))
-
     def _understand(self, features: torch.Tensor, targets: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         given = torch.cat([features, CHOICE_GAIN * self.choices * targets.nan_to_num(), targets.isfinite()], dim=1)
         return self.situation(given), self.emphasis(targets.masked_fill(self.choices, torch.nan))
@@ -84,7 +80,7 @@ class Denoiser(nn.Module):
         noisy = time * torch.randn_like(chunk) + (1 - time) * chunk
         error = (self._clean(self._understand(features, targets), noisy, time) - chunk).unflatten(1, self.shape)
         soon = torch.linspace(1.6, 0.4, self.shape[0], device=error.device)[:, None]
-        return (soon * error.square()).mean()
+        return (soon * (error.square() + SMALL_ERROR**2).sqrt()).mean()
 
     @torch.inference_mode()
     def sample(self, features: torch.Tensor, targets: torch.Tensor, noise: np.ndarray, pull: Pull) -> np.ndarray:

@@ -82,12 +82,15 @@ def train_policy(
     network = FlowNetwork(config, len(cameras), z.shape[1])
     network.sentences.learn()
     network.arm_scale.learn(torch.from_numpy(samples.arm))
-    network.denoiser.adapt(samples.actions, z)
+    network.denoiser.action_scale.learn(torch.from_numpy(samples.actions))
+    network.denoiser.choices.copy_(torch.tensor(scores.choices() if scores else []))
     draw = partial(samples.draw, count=schedule.batch_size, horizon=config.horizon)
     fit(network, draw, schedule.changed(steps=math.ceil(LOOKING_SHARE * schedule.steps)), "Learning to see")
     network.eyes.requires_grad_(False)
     samples.replace_pictures(network.see)
-    rest = schedule.changed(steps=math.ceil((1 - LOOKING_SHARE) * schedule.steps), seed=schedule.seed + 1, bf16=has_fast_bf16())
+    rest = schedule.changed(
+        steps=math.ceil((1 - LOOKING_SHARE) * schedule.steps), seed=schedule.seed + 1, bf16=has_fast_bf16()
+    )
     losses = fit(network, draw, rest, "Learning the policy")
 
     card = new_card(name, config, infos, cameras, scores, schedule, losses)

@@ -1,4 +1,4 @@
-"""Fitting a backbone to comparisons: A beats B with probability sigmoid(r(A) - r(B))."""
+"""Fitting a backbone to comparisons: A beats B with probability sigmoid(r(A) - r(B) - margin), and else they may tie."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,6 +11,10 @@ from fpl_learn.training import Losses, Run, Schedule, best_device, fit
 from fpl_reward.backbone import Backbone, Encoded
 from fpl_reward.comparisons import Comparison, clips_of
 
+TIE_MARGIN = 1.5
+"""Rao and Kupper's (1967). Without it, a tie between close episodes pulls against a clear win between others."""
+SLIPS = 0.1
+"""The share of answers taken to be given at random, so that no single one can bend the model."""
 BYTES_TO_ADAPT_ON = 2**29
 PAIRS_TO_START_ON = 512
 Batch = tuple[Sequence[Comparison], Mapping[Clip, Encoded]]
@@ -55,7 +59,10 @@ def answers(pairs: Sequence[Comparison], device: torch.device) -> tuple[torch.Te
 
 def comparison_loss(totals: torch.Tensor, *answered: torch.Tensor) -> torch.Tensor:
     a, b, targets, weights = answered
-    return torch.nn.functional.binary_cross_entropy_with_logits(totals[a] - totals[b], targets, weights)
+    lead = totals[a] - totals[b]
+    wins, loses = (lead - TIE_MARGIN).sigmoid(), (-lead - TIE_MARGIN).sigmoid()
+    chance = torch.where(targets == 1, wins, torch.where(targets == 0, loses, 1 - wins - loses))
+    return -(weights * (SLIPS / 3 + (1 - SLIPS) * chance).log()).mean()
 
 
 class Chains:

@@ -17,6 +17,10 @@ from fpl_reward.uncertainty import Uncertainty
 WIDTH = 128
 CONCENTRATION = 0.01
 """Judgements fix only a trace's sum. A concave cost on each step's score gathers it at the telling moment."""
+DWELLING = 0.05
+"""How much a step counts for what is there, beside what changed. At 1, every axis starts out as a measure of length."""
+WILD = 5.0
+"""Standard deviations. One entry far beyond would give a score that squeezes all others together."""
 TINT, SHIFT, BLINDNESS = 0.2, 0.1, 0.2
 """In training, for each episode and camera: the spread of the colours' gain, that of the keypoints' offset
 (a picture is 4 wide), and the chance that the camera is left out."""
@@ -37,9 +41,8 @@ class CompactBackbone(Backbone):
         self.standardise = Standardiser(state_width)
         self.sentences = Sentences(config.questions)
         features = state_width + Keypoints.WIDTH * len(config.cameras)
-        self.describe = nn.Sequential(
-            nn.Linear(2 * features + 1, WIDTH), nn.GELU(), nn.Dropout(0.1), nn.Linear(WIDTH, WIDTH), nn.GELU()
-        )
+        self.notice, self.dropout = nn.Sequential(nn.Linear(2 * features + 1, WIDTH), nn.GELU()), nn.Dropout(0.1)
+        self.describe = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.GELU())
         self.gate = nn.Linear(WIDTH, 1)
         self.weigh = nn.Linear(SENTENCE_WIDTH, WIDTH + 1, bias=False)
         self.uncertainty = Uncertainty(config.questions, WIDTH + 1)
@@ -97,10 +100,13 @@ class CompactBackbone(Backbone):
         device = self.gate.weight.device
         state = torch.from_numpy(np.concatenate([episode.state for episode in episodes])).to(device)
         seen = [self._look(episodes, camera, eye) for camera, eye in zip(self.config.cameras, self.eyes, strict=True)]
-        features = torch.cat([self.standardise(state).nan_to_num(), *seen], dim=1)
+        features = torch.cat([self.standardise(state).nan_to_num().clamp(-WILD, WILD), *seen], dim=1)
         share = torch.from_numpy(np.concatenate([self.shares(episode) for episode in episodes])).to(device)[:, None]
         change = (features - features.roll(1, dims=0)) * (share > 0)  # An episode's first step has no past.
-        return self.describe(torch.cat([features, 4 * change, share], dim=1)), share
+        moving, still = (torch.cat([features, gain * change, share], dim=1) for gain in (4, 0))
+        hidden = self.notice(torch.stack([moving, still]))
+        moving, still = self.describe(hidden * self.dropout(torch.ones_like(hidden[0])))
+        return moving - (1 - DWELLING) * still, share
 
     def _look(self, episodes: Sequence[Encoded], camera: str, eye: nn.Module) -> torch.Tensor:
         """Keypoints for every step of every episode; zeros where an episode lacks the camera."""

@@ -14,7 +14,9 @@ NOTICEABLE = {"speed": 0.25, "care": 0.01}
 """A smaller difference (s, m) is a tie."""
 
 
-def judge(pairs: Iterable[tuple[EpisodeInfo, EpisodeInfo]], noticeable: Mapping[str, float] = NOTICEABLE) -> Iterator[Judgement]:
+def judge(
+    pairs: Iterable[tuple[EpisodeInfo, EpisodeInfo]], noticeable: Mapping[str, float] = NOTICEABLE
+) -> Iterator[Judgement]:
     """One judgement per pair and axis."""
     for a, b in pairs:
         truth_a, truth_b = a.truth or {}, b.truth or {}

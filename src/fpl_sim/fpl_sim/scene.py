@@ -79,7 +79,9 @@ def arm_with(template: str, robot: RobotConfig, **values: object) -> mujoco.MjMo
     ]
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"))
     arm = {"links": links, "flange": kinematics.FLANGE_OFFSET, "tool_length": robot.arm.tool_length}
-    return mujoco.MjModel.from_xml_string(templates.get_template(template).render(stroke=FINGER_STROKE, **arm, **values))
+    return mujoco.MjModel.from_xml_string(
+        templates.get_template(template).render(stroke=FINGER_STROKE, **arm, **values)
+    )
 
 
 def build_model(robot: RobotConfig, image_size: int) -> mujoco.MjModel:

@@ -35,7 +35,9 @@ class Attempt:
         return Episode(info, np.arange(len(self.states)) * TICK, state=self.states)
 
 
-def _attempt(task: Task, script: Script, states: list[np.ndarray], disturb: Callable[[], np.ndarray | float]) -> Attempt:
+def _attempt(
+    task: Task, script: Script, states: list[np.ndarray], disturb: Callable[[], np.ndarray | float]
+) -> Attempt:
     actions = []
     for action in islice(script, MAX_STEPS):
         actions.append(action)
@@ -48,7 +50,9 @@ def _attempt(task: Task, script: Script, states: list[np.ndarray], disturb: Call
 
 def demonstrate(task: Task, rng: np.random.Generator) -> Attempt:
     task.reset(rng)
-    return _attempt(task, task.script(rng), [task.state()], lambda: rng.normal(0, NUDGE) * (rng.random() < NUDGED_SHARE))
+    return _attempt(
+        task, task.script(rng), [task.state()], lambda: rng.normal(0, NUDGE) * (rng.random() < NUDGED_SHARE)
+    )
 
 
 def roll_out(task: Task, act: Callable[[np.ndarray], np.ndarray], rng: np.random.Generator) -> Attempt:

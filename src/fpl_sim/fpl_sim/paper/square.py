@@ -13,10 +13,10 @@ PEG_HEIGHT = 0.13
 HANDLE = 0.062
 """From the middle of the hole."""
 ON_PEG = 0.04
-GRASP_HEIGHT, HOVER_HEIGHT, CARRY_HEIGHT, RELEASE_HEIGHT = 0.012, 0.08, 0.17, 0.03
+GRASP_HEIGHT, HOVER_HEIGHT, CARRY_HEIGHT, RELEASE_HEIGHT = 0.012, 0.08, 0.17, 0.07
 TRAVEL_STEPS = 90
 """For each unit of slowness. Grasping and threading take another 114 or so, at the same pace for everyone."""
-CAREFUL_PACE = 0.0021
+CAREFUL_PACE = 0.0018
 MAX_BEND = 0.12
 
 

@@ -63,8 +63,9 @@ class Task(ABC):
         return float(self._data.qpos[ARM_JOINTS]) / scene.FINGER_STROKE
 
     def pose(self, name: str) -> np.ndarray:
+        """Its yaw folds back beyond a right angle, so that it never jumps when the object tumbles."""
         x, y, z, w, i, j, k = self._objects[name].qpos.tolist()
-        return np.array([x, y, z, math.atan2(2 * (w * k + i * j), 1 - 2 * (j * j + k * k))])
+        return np.array([x, y, z, math.asin(max(-1.0, min(1.0, 2 * (w * k + i * j))))])
 
     def state(self) -> np.ndarray:
         tool, poses = self.tool, map(self.pose, self.OBJECTS)

@@ -1,0 +1,76 @@
+"""Steering by words that no judgement used. They were written by a language model that saw only the axes' names."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from statistics import fmean, quantiles
+
+from fpl_bringup.targets import Targets
+from fpl_bringup.wishes import interpret
+from fpl_core.errors import UserError
+from fpl_core.profiles import RewardProfile, resolve_profile
+from fpl_core.project import Project
+from fpl_policy.loading import load_policy
+from fpl_sim.evaluate import evaluate
+from fpl_sim.task import Verdict
+
+ROLLOUTS = 4
+WORDINGS = {
+    "fast": ["quicker", "hurry up", "finish the task in less time", "move at a higher velocity", "snappier arm motion"],
+    "slow": ["slow down", "take your time", "a more leisurely pace"],
+    "gentle": [
+        "softer landing",
+        "set the cube down lightly",
+        "less impact on release",
+        "be delicate with the block",
+        "ease it in without dropping it",
+    ],
+    "blue": ["go for the blue one", "put the cube in blue", "prefer the blue container"],
+    "orange": ["aim for the orange dish", "orange target", "use the orange one more often"],
+    "yellow": ["place it in the yellow one", "favor yellow", "block goes to the yellow container"],
+}
+UNRELATED = [
+    "green bowl",
+    "put it in the red one",
+    "tighter grip",
+    "lift the cube higher",
+    "use less energy",
+    "stay farther away from people",
+    "stack the cubes",
+    "retry after a failed grasp",
+    "approach from the left",
+    "rotate the cube before placing",
+    "keep the elbow tucked in",
+    "return to home pose afterwards",
+]
+
+
+def _obeys(project: Project) -> Callable[[str, Verdict], bool]:
+    """The cube must end in a bowl: the one named, or in a way that the right third of the demonstrations share."""
+    truths = [info.truth for info in project.episodes.infos() if info.truth and info.policy == "scripted"]
+    (slow, fast), (_, gentle) = (quantiles((truth[axis] for truth in truths), n=3) for axis in ("speed", "care"))
+
+    def obeys(wish: str, verdict: Verdict) -> bool:
+        speed, care = verdict.truth["speed"], verdict.truth["care"]
+        degrees = {"fast": speed > fast, "slow": speed < slow, "gentle": care > gentle}
+        return bool(verdict.bowl) and degrees.get(wish, wish == verdict.bowl)
+
+    return obeys
+
+
+def steer_by_words(project: Project, policy: str, seed: int) -> dict[str, float]:
+    """A wording that is refused counts as disobeyed."""
+    targets, obeys = Targets.of(project, policy), _obeys(project)
+    wishes = {words: wish for wish, wordings in WORDINGS.items() for words in wordings}
+    profiles: dict[str, RewardProfile] = {}
+    for words in (*wishes, *UNRELATED):
+        with suppress(UserError):
+            profiles[words] = resolve_profile(policy, targets.card.axes, interpret(targets, words).targets)
+    accepted = {words: profiles[words] for words in wishes if words in profiles}
+    verdicts = evaluate(project.robot("sim"), partial(load_policy, project, policy), accepted, ROLLOUTS, seed)
+    obeyed = [fmean(obeys(wishes[words], verdict) for verdict in verdicts[words]) for words in accepted]
+    return {
+        "new_wording_steering": sum(obeyed) / len(wishes),
+        "new_wordings_accepted": len(accepted) / len(wishes),
+        "unrelated_wordings_refused": fmean(words not in profiles for words in UNRELATED),
+    }
