@@ -53,7 +53,7 @@ def rounds(bench: Bench, budget: int) -> list[Round]:
         episodes, more = as_episodes(bench.protocol.task, attempts), round(share * budget) - pairs
         judgements += judged(random_pairs(episodes[known:], episodes, more, rng))
         pairs, known, learned = pairs + more, len(attempts), _learn(bench, attempts, judgements)
-        if number in (1, len(LABEL_SHARES)) or True:
+        if number in (1, len(LABEL_SHARES)):
             tests.append(bench.test(learned.policy, learned.target, pairs, len(judgements), GUIDANCE))
         if number < len(LABEL_SHARES):
             wanted = learned.profile(bench.protocol.wanted)

@@ -61,7 +61,7 @@ def test_an_empty_project_says_how_to_start(project):
 def test_practice_stays_near_the_wish_and_inside_what_was_seen(trained):
     spec, rng = policy_spec(trained, None), np.random.default_rng(0)
     speed = next(axis for axis in spec.axes if axis.slug == "speed")
-    drawn = [practice_profile(spec, {"speed": speed.resolve("p90")}, rng)["speed"] for _ in range(200)]
+    drawn = [practice_profile(spec.axes, {"speed": speed.resolve("p90")}, rng)["speed"] for _ in range(200)]
 
     assert np.median(drawn) == pytest.approx(speed.resolve("p90"), abs=0.1)
     assert max(drawn) <= speed.percentiles[-1] and np.std(drawn) > 0.1
@@ -82,3 +82,11 @@ def test_a_search_tries_each_quantile_and_puts_the_best_first(trained):
 
     assert {each["targets"]["speed"] for each in tried} == {"p95", "p85", "p70"}
     assert [each["success"] for each in tried] == sorted((each["success"] for each in tried), reverse=True)
+
+
+def test_curves_sweep_each_axis_that_is_left_open(trained):
+    fixed = [f"--target={axis}=p50" for axis in ("care", "blue_bowl", "orange_bowl", "yellow_bowl")]
+    points = fpl_json("policy", "eval", "--curves", *fixed, "--rollouts", 1, "--project", trained.root)
+
+    assert [point["targets"]["speed"] for point in points] == ["p5", "p25", "p50", "p75", "p95"]
+    assert all(point["interval"][0] <= point["success"] <= point["interval"][1] for point in points)

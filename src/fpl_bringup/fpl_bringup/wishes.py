@@ -9,7 +9,7 @@ from fpl_bringup.conditioning_scores import z_table
 from fpl_bringup.targets import Targets
 from fpl_core.axes import Axis
 from fpl_core.errors import UserError
-from fpl_core.polarity import mentions
+from fpl_core.mentions import mentions
 from fpl_core.profiles import ANY
 from fpl_policy.conditioning import graded_questions
 from fpl_reward.card import COMPACT, RewardCard

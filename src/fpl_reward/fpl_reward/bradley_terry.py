@@ -1,4 +1,4 @@
-"""Fitting a backbone to comparisons: A beats B with probability sigmoid(r(A) - r(B) - margin), and else they may tie."""
+"""Fitting a backbone to comparisons: A beats B with probability sigmoid(r(A) - r(B) - margin)."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
