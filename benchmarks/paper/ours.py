@@ -17,9 +17,9 @@ from fpl_policy.card import CompactConfig
 from fpl_policy.conditioning import Scores, graded_questions, target_vector, training_targets
 from fpl_sim.paper.attempts import Attempt
 
-LABEL_SHARES = (0.8, 0.9, 1.0)
+LABEL_SHARES = (0.8, 1.0)
 """Of the budget of pairs, used by the end of each round."""
-PRACTICE_ROLLOUTS = 60
+PRACTICE_ROLLOUTS = 80
 GUIDANCE = CompactConfig(tasks=()).guidance
 
 
@@ -45,7 +45,7 @@ def _learn(bench: Bench, attempts: Sequence[Attempt], judgements: Sequence[Judge
 
 
 def rounds(bench: Bench, budget: int) -> list[Round]:
-    """The tests of the first round, which is offline, and of the last. No test feeds back."""
+    """The test of each round, of which the first is offline. No test feeds back."""
     attempts, rng, tests = list(bench.demonstrations), bench.rng(LABELS), []
     judgements: list[Judgement] = []
     pairs = known = 0
@@ -53,8 +53,7 @@ def rounds(bench: Bench, budget: int) -> list[Round]:
         episodes, more = as_episodes(bench.protocol.task, attempts), round(share * budget) - pairs
         judgements += judged(random_pairs(episodes[known:], episodes, more, rng))
         pairs, known, learned = pairs + more, len(attempts), _learn(bench, attempts, judgements)
-        if number in (1, len(LABEL_SHARES)):
-            tests.append(bench.test(learned.policy, learned.target, pairs, len(judgements), GUIDANCE))
+        tests.append(bench.test(learned.policy, learned.target, pairs, len(judgements), GUIDANCE))
         if number < len(LABEL_SHARES):
             wanted = learned.profile(bench.protocol.wanted)
             profiles = [practice_profile(learned.axes, wanted, rng) for _ in range(PRACTICE_ROLLOUTS)]

@@ -13,10 +13,10 @@ PEG_HEIGHT = 0.13
 HANDLE = 0.062
 """From the middle of the hole."""
 ON_PEG = 0.04
-GRASP_HEIGHT, HOVER_HEIGHT, CARRY_HEIGHT, RELEASE_HEIGHT = 0.012, 0.08, 0.17, 0.07
+GRASP_HEIGHT, CLEAR_HEIGHT, HOVER_HEIGHT, CARRY_HEIGHT, RELEASE_HEIGHT = 0.012, 0.032, 0.08, 0.17, 0.07
 TRAVEL_STEPS = 90
 """For each unit of slowness. Grasping and threading take another 114 or so, at the same pace for everyone."""
-CAREFUL_PACE = 0.0018
+CAREFUL_PACE = 0.00205
 MAX_BEND = 0.12
 
 
@@ -44,15 +44,17 @@ class Square(Task):
         side = float(rng.choice(list(PEGS)))
         slowness, (x, y, _, yaw) = rng.uniform(3 if side > 0 else 1, 4), self.pose("nut")
         grasp = np.array([x - HANDLE * math.cos(yaw), y - HANDLE * math.sin(yaw), GRASP_HEIGHT, yaw])
-        hover, lifted = (np.array([*grasp[:2], height, yaw]) for height in (HOVER_HEIGHT, CARRY_HEIGHT))
+        clear, hover, lifted = (np.array([*grasp[:2], z, yaw]) for z in (CLEAR_HEIGHT, HOVER_HEIGHT, CARRY_HEIGHT))
         over_peg = np.array([PEGS[side][0] - HANDLE, PEGS[side][1], CARRY_HEIGHT, 0.0])
-        reach, carry = _bent(self.tool, hover, rng), np.vstack([grasp, _bent(lifted, over_peg, rng)])
+        reach, carry = _bent(self.tool, hover, rng), np.vstack([clear, _bent(lifted, over_peg, rng)])
         pace = sum(math.dist(a[:3], b[:3]) for path in (reach, carry) for a, b in pairwise(path))
         pace /= TRAVEL_STEPS * slowness
 
         yield from self._follow(reach, pace, False)
         yield from self._go(grasp, CAREFUL_PACE, False, 0.003)
         yield from self._grip(grasp, True)
+        while self.tool[2] < CLEAR_HEIGHT:
+            yield self._towards(lifted, CAREFUL_PACE, True)
         yield from self._follow(carry, pace, True)
         while (nut := self.pose("nut"))[2] > RELEASE_HEIGHT:
             error = np.array([*PEGS[side], RELEASE_HEIGHT - 0.01, 0.0]) - nut
