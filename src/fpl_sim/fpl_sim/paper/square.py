@@ -7,7 +7,7 @@ import numpy as np
 
 from fpl_sim.paper.task import Script, Task
 
-PEGS = {1.0: (0.72, -0.1), -1.0: (0.72, 0.1)}
+PEGS = {1.0: (0.76, -0.1), -1.0: (0.76, 0.1)}
 """By their value on the peg axis: the right one, then the left."""
 PEG_HEIGHT = 0.13
 HANDLE = 0.062
@@ -27,7 +27,7 @@ class Square(Task):
         super().__init__(pegs=PEGS.values(), peg_height=PEG_HEIGHT, handle=HANDLE)
 
     def _layout(self, rng: np.random.Generator) -> dict[str, tuple[float, ...]]:
-        return {"nut": (rng.uniform(0.35, 0.55), rng.uniform(-0.2, 0.2), 0.01, rng.uniform(-0.3, 0.3))}
+        return {"nut": (rng.uniform(0.33, 0.53), rng.uniform(-0.2, 0.2), 0.01, rng.uniform(-0.3, 0.3))}
 
     def _peg(self) -> float:
         x, y, z, _ = self.pose("nut")
@@ -46,7 +46,8 @@ class Square(Task):
         grasp = np.array([x - HANDLE * math.cos(yaw), y - HANDLE * math.sin(yaw), GRASP_HEIGHT, yaw])
         clear, hover, lifted = (np.array([*grasp[:2], z, yaw]) for z in (CLEAR_HEIGHT, HOVER_HEIGHT, CARRY_HEIGHT))
         over_peg = np.array([PEGS[side][0] - HANDLE, PEGS[side][1], CARRY_HEIGHT, 0.0])
-        reach, carry = _bent(self.tool, hover, rng), np.vstack([clear, _bent(lifted, over_peg, rng)])
+        bends = rng.uniform(0, MAX_BEND) * rng.uniform(-1, 1, 2)
+        reach, carry = _bent(self.tool, hover, bends[0]), np.vstack([clear, _bent(lifted, over_peg, bends[1])])
         pace = sum(math.dist(a[:3], b[:3]) for path in (reach, carry) for a, b in pairwise(path))
         pace /= TRAVEL_STEPS * slowness
 
@@ -72,8 +73,8 @@ class Square(Task):
         yield from self._go(path[-1], pace, closed, 0.01)
 
 
-def _bent(start: np.ndarray, end: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _bent(start: np.ndarray, end: np.ndarray, bend: float) -> np.ndarray:
     """Poses along an arc that bulges to one side."""
     share, (dx, dy, *_) = np.linspace(0, 1, 12)[:, None], end - start
     sideways = np.array([-dy, dx, 0, 0]) / max(math.hypot(dx, dy), 1e-9)
-    return start + share * (end - start) + rng.uniform(-MAX_BEND, MAX_BEND) * np.sin(np.pi * share) * sideways
+    return start + share * (end - start) + bend * np.sin(np.pi * share) * sideways
