@@ -25,7 +25,7 @@ def as_episodes(task: type[Task], attempts: Sequence[Attempt]) -> list[Episode]:
 def random_pairs(left: Sequence[Episode], right: Sequence[Episode], count: int, rng: np.random.Generator) -> list[Pair]:
     pairs: list[Pair] = []
     while len(pairs) < count:
-        if (a := left[rng.integers(len(left))]) is not (b := right[rng.integers(len(right))]):
+        if (a := left[int(rng.integers(len(left)))]) is not (b := right[int(rng.integers(len(right)))]):
             pairs.append((a, b))
     return pairs
 

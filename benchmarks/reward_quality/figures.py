@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.reward_quality.scenes import Take
 from fpl_core.axes import Axis, Trace
-from fpl_reward.backbone import Backbone, Encoded
+from fpl_reward.backbone import Encoded, RewardModel
 from fpl_sim.oracle import NOTICEABLE
 from fpl_sim.task import bowl_axis
 
@@ -15,7 +15,7 @@ NEAR_S = 0.5
 CARELESS_DROP = 0.08
 
 
-def tracer(backbone: Backbone, encoded: dict[int, Encoded] | None = None) -> Tracer:
+def tracer(backbone: RewardModel, encoded: dict[int, Encoded] | None = None) -> Tracer:
     """Each take is encoded once. Backbones with one vision tower may share `encoded`."""
     kept = {} if encoded is None else encoded
 

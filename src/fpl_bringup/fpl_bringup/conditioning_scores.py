@@ -32,7 +32,8 @@ def conditioning_scores(
             raise UserError(f"Two of the reward models have the axis {axis.slug}. Name only one of them.")
     trained = " and ".join(scoring.card.name for scoring in scorings)
     wanted = _named(trained, offered, scorings[0], axes) if axes else _better_than_chance(trained, offered)
-    episodes, sources, columns = [info.id for info in infos], [], {}
+    episodes, sources = [info.id for info in infos], []
+    columns: dict[str, np.ndarray] = {}
     for scoring in scorings:
         if slugs := tuple(axis.slug for axis in scoring.card.axes if axis.slug in wanted):
             sources.append(RewardSource(name=scoring.card.name, sha256=scoring.card.sha256, axes=slugs))

@@ -11,8 +11,9 @@ from fpl_core.axes import Axis
 from fpl_core.errors import UserError
 from fpl_core.mentions import mentions
 from fpl_core.profiles import ANY
+from fpl_core.store.rewards import summary_of
 from fpl_policy.conditioning import graded_questions
-from fpl_reward.card import COMPACT, RewardCard
+from fpl_reward.card import COMPACT
 from fpl_reward.scoring import Scoring
 
 GOOD_FIT = 0.8
@@ -54,7 +55,7 @@ def _reader(targets: Targets, question: str) -> Scoring:
     project = targets.project
     meant = project.judgements.vocabulary().resolve(question)[0]
     for name in reversed(project.models.names("reward")):
-        if {question, meant} & {axis.question for axis in project.models.card(RewardCard, name).axes}:
+        if any(map(summary_of(project.models, name).has, (question, meant))):
             return Scoring(project, name)
     scoring = Scoring(project, targets.card.rewards[0].name)
     trained = [axis.question for axis in scoring.card.axes]
