@@ -13,14 +13,12 @@ from fpl_bringup.rounds.loop import practice_profile
 from fpl_core.axes import Axis, AxisScale
 from fpl_core.judgement import Judgement
 from fpl_core.profiles import PolicyAxis, RewardProfile, resolve_profile
-from fpl_policy.card import CompactConfig
 from fpl_policy.conditioning import Scores, graded_questions, target_vector, training_targets
 from fpl_sim.paper.attempts import Attempt
 
-LABEL_SHARES = (0.8, 1.0)
+LABEL_SHARES = (0.8, 0.9, 1.0)
 """Of the budget of pairs, used by the end of each round."""
-PRACTICE_ROLLOUTS = 80
-GUIDANCE = CompactConfig(tasks=()).guidance
+PRACTICE_ROLLOUTS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +43,7 @@ def _learn(bench: Bench, attempts: Sequence[Attempt], judgements: Sequence[Judge
 
 
 def rounds(bench: Bench, budget: int) -> list[Round]:
-    """The test of each round, of which the first is offline. No test feeds back."""
+    """The tests of the first round, which is offline, and of the last. No test feeds back."""
     attempts, rng, tests = list(bench.demonstrations), bench.rng(LABELS), []
     judgements: list[Judgement] = []
     pairs = known = 0
@@ -53,10 +51,12 @@ def rounds(bench: Bench, budget: int) -> list[Round]:
         episodes, more = as_episodes(bench.protocol.task, attempts), round(share * budget) - pairs
         judgements += judged(random_pairs(episodes[known:], episodes, more, rng))
         pairs, known, learned = pairs + more, len(attempts), _learn(bench, attempts, judgements)
-        tests.append(bench.test(learned.policy, learned.target, pairs, len(judgements), GUIDANCE))
+        guidance = bench.protocol.guidance[number - 1]
+        if number in (1, len(LABEL_SHARES)):
+            tests.append(bench.test(learned.policy, learned.target, pairs, len(judgements), guidance))
         if number < len(LABEL_SHARES):
             wanted = learned.profile(bench.protocol.wanted)
             profiles = [practice_profile(learned.axes, wanted, rng) for _ in range(PRACTICE_ROLLOUTS)]
             targets = [target_vector(learned.axes, profile).tolist() for profile in profiles]
-            attempts += bench.roll_out(learned.policy, targets, [PRACTICE, number], GUIDANCE)
+            attempts += bench.roll_out(learned.policy, targets, [PRACTICE, number], guidance)
     return tests

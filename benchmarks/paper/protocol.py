@@ -41,6 +41,8 @@ class Protocol:
     matched_pairs: int
     goals: Mapping[str, Goal]
     """The first is the wanted one."""
+    guidance: tuple[float, ...] = (1.5, 1.5, 1.5)
+    """Ours, in each round. Once practice has reached a graded target, exaggerating it again only adds risk."""
 
     @property
     def wanted(self) -> Goal:
@@ -53,7 +55,7 @@ _RIGHT = Goal({"right_peg": 1}, (0.9, 0.8), {"speed": "p99", "right_peg": "p90"}
 _LEFT = Goal({"right_peg": -1}, (0.9, -0.8), {"speed": "p99", "right_peg": "p10"}, -0.8)
 PROTOCOLS = {
     "rearrangement": Protocol(Rearrangement, 500, 35, 250, {"rearrangement": _TIDY}),
-    "square": Protocol(Square, 200, 50, 100, {"square": _RIGHT, "inverted": _LEFT}),
+    "square": Protocol(Square, 200, 50, 100, {"square": _RIGHT, "inverted": _LEFT}, (1.5, 1.0, 1.0)),
 }
 
 

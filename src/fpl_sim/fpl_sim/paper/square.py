@@ -27,7 +27,7 @@ class Square(Task):
         super().__init__(pegs=PEGS.values(), peg_height=PEG_HEIGHT, handle=HANDLE)
 
     def _layout(self, rng: np.random.Generator) -> dict[str, tuple[float, ...]]:
-        return {"nut": (rng.uniform(0.33, 0.53), rng.uniform(-0.2, 0.2), 0.01, rng.uniform(-0.3, 0.3))}
+        return {"nut": (rng.uniform(0.33, 0.53), rng.uniform(-0.2, 0.2), 0.01, 0.0)}
 
     def _peg(self) -> float:
         x, y, z, _ = self.pose("nut")
@@ -42,9 +42,9 @@ class Square(Task):
 
     def script(self, rng: np.random.Generator) -> Script:
         side = float(rng.choice(list(PEGS)))
-        slowness, (x, y, _, yaw) = rng.uniform(3 if side > 0 else 1, 4), self.pose("nut")
-        grasp = np.array([x - HANDLE * math.cos(yaw), y - HANDLE * math.sin(yaw), GRASP_HEIGHT, yaw])
-        clear, hover, lifted = (np.array([*grasp[:2], z, yaw]) for z in (CLEAR_HEIGHT, HOVER_HEIGHT, CARRY_HEIGHT))
+        slowness, (x, y, *_) = rng.uniform(3 if side > 0 else 1, 4), self.pose("nut")
+        grasp = np.array([x - HANDLE, y, GRASP_HEIGHT, 0.0])
+        clear, hover, lifted = (np.array([*grasp[:2], z, 0.0]) for z in (CLEAR_HEIGHT, HOVER_HEIGHT, CARRY_HEIGHT))
         over_peg = np.array([PEGS[side][0] - HANDLE, PEGS[side][1], CARRY_HEIGHT, 0.0])
         bends = rng.uniform(0, MAX_BEND) * rng.uniform(-1, 1, 2)
         reach, carry = _bent(self.tool, hover, bends[0]), np.vstack([clear, _bent(lifted, over_peg, bends[1])])
