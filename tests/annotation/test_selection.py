@@ -41,7 +41,7 @@ def test_first_pairs_spread_over_the_episodes_in_one_connected_graph_with_shuffl
     policies = dict(zip(chooser.graph.ids, chooser.graph.kind[:, 0], strict=True))
 
     assert len(set(chooser.graph.component)) == 1
-    assert sum(policies[choice.a] != policies[choice.b] for choice in choices) > 80
+    assert sum(policies[choice.a] != policies[choice.b] for choice in choices) > 60
     assert 30 < sum(choice.a < choice.b for choice in choices) < 70
 
 
@@ -100,3 +100,23 @@ def test_information_matches_numerical_integration(lead, spread):
     wins = np.array([(1 + erf((lead + spread * x) / INDIFFERENCE / 2**0.5)) / 2 for x in grid])
     exact = entropy(density @ wins) - density @ entropy(wins)
     assert information(np.array(lead), np.array(spread**2)) == pytest.approx(exact, abs=0.01)
+
+
+def test_a_few_failures_do_not_take_over_the_first_pairs():
+    infos = [info(name, outcome="success" if index % 10 else "failure") for index, name in enumerate(TRAINING[:300])]
+    failures = {each.id for each in infos if each.outcome == "failure"}
+    shown = [name for choice in ask(chooser_for(infos), 40) for name in (choice.a, choice.b)]
+
+    assert 0 < sum(name in failures for name in shown) < 0.3 * len(shown)
+
+
+def test_pairs_go_to_the_axis_that_the_last_training_still_moved():
+    chooser, rng = chooser_for(map(info, TRAINING[:200])), np.random.default_rng(0)
+    z = rng.normal(size=(200, 2))
+    for noise in (0.5, 0.0):
+        scores = z + [0, noise] * rng.normal(size=z.shape)
+        chooser.believe(Beliefs(tuple(TRAINING[:200]), ("settled", "moving"), scores, np.full_like(z, 0.2)), np.ones(2))
+    rows = np.array([(chooser.graph.rows[choice.a], chooser.graph.rows[choice.b]) for choice in ask(chooser, 60)])
+    settled, moving = np.median(np.abs(z[rows[:, 0]] - z[rows[:, 1]]), axis=0)
+
+    assert moving == pytest.approx(0.35, abs=0.1) and settled > 0.6

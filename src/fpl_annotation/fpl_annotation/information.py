@@ -49,6 +49,12 @@ class Beliefs:
         return (np.bincount(axis, close * decided, len(columns)) + 1) / (np.bincount(axis, close, len(columns)) + 2)
 
 
+def change(before: np.ndarray, after: np.ndarray) -> float:
+    """The mean square difference of two models' z-scores, where both have one. It is never 0."""
+    squares = np.square(after - before)
+    return float(np.nansum(squares) + 1) / (np.isfinite(squares).sum() + 1)
+
+
 def information(lead: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """Bits that an answer gives about a difference in z-score that is normal with this mean and variance.
 

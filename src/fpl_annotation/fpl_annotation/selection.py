@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fpl_annotation.graph import ComparisonGraph, Pair, pair_of
-from fpl_annotation.information import DEFAULT_UNCERTAINTY, Beliefs, information
+from fpl_annotation.information import DEFAULT_UNCERTAINTY, Beliefs, change, information
 from fpl_core.judgement import Selection
 
 OVERLAP_SHARE = 0.15
@@ -15,6 +15,10 @@ CHECK_SHARE = 0.1
 BRIDGE_SHARE = 0.25
 UNSCORED_SHARE = 0.5
 """The most that goes to episodes which the model has not scored."""
+TELLING_LEAD = 0.35
+"""The difference in z-score at which ties turn into wins. An answer about a closer pair is mostly noise."""
+FINE = 0.2
+"""An axis counts in full if at least this share of its close pairs have a winner."""
 ANCHORS, PARTNERS = 12, 48
 """A choice weighs this many episodes against that many, however large the project."""
 
@@ -36,6 +40,8 @@ class PairChooser:
         self._awaiting_second: dict[str, list[Pair]] = {}
         self._questions: tuple[str, ...] = ()
         self._axis_weights = np.zeros(0)
+        self._changes: dict[str, float] = {}
+        """How far the last model moved each axis's scores. One that has settled needs few more answers."""
         self._z: np.ndarray = np.zeros((0, 0))
         self._variance: np.ndarray = np.zeros((0, 0))
         self._shown = np.zeros(0)
@@ -51,12 +57,18 @@ class PairChooser:
     def believe(self, beliefs: Beliefs, fineness: np.ndarray, is_new_model: bool = True) -> None:
         known = [episode in self.graph.rows for episode in beliefs.episodes]
         rows = [self.graph.rows[episode] for episode in beliefs.episodes if episode in self.graph.rows]
-        self._questions, self._axis_weights = beliefs.questions, fineness**2
+        self._make_room()
+        before = dict(zip(self._questions, self._z.T, strict=True))
         self._z, self._variance = np.full((2, len(self.graph.ids), len(beliefs.questions)), np.nan, np.float32)
         # Taken at face value, uncertainty sends most pairs to a few odd episodes. So it is pulled towards the usual.
-        self._z[rows], self._variance[rows] = beliefs.z[known], beliefs.uncertainty[known] * DEFAULT_UNCERTAINTY
+        self._z[rows], self._variance[rows] = beliefs.z[known], beliefs.uncertainty[known] * DEFAULT_UNCERTAINTY / 4
         if is_new_model:
             self._shown[:] = 0
+            after = zip(beliefs.questions, self._z.T, strict=True)
+            self._changes = {question: change(before[question], z) for question, z in after if question in before}
+        self._questions = beliefs.questions
+        unsettled = [self._changes.get(question, 1.0) for question in self._questions]
+        self._axis_weights = np.minimum(fineness, FINE) ** 2 * unsettled
 
     def choose(
         self, annotator: str, holding: Collection[tuple[str, str]] = (), questions: Sequence[str] = ()
@@ -148,12 +160,14 @@ class PairChooser:
         return rows[np.argpartition(delays, min(count, len(rows)) - 1)[:count]]
 
     def _information(self, anchors: np.ndarray, partners: np.ndarray, questions: Sequence[str]) -> np.ndarray:
-        """Summed over the axes that the person answers. Doubt shrinks for what was asked since the model was made."""
+        """On one of the axes that the person answers. Doubt shrinks for what was asked since the model was made.
+
+        A pair that is close on every axis would not teach the model what makes no difference to each.
+        """
         axes = [column for column, question in enumerate(self._questions) if question in questions or not questions]
         columns = axes or list(range(len(self._questions)))
+        axis = self._rng.choice(columns, p=self._axis_weights[columns] / self._axis_weights[columns].sum())
         (z_a, variance_a), (z_b, variance_b) = (
-            (self._z[rows][:, columns], self._variance[rows][:, columns] / (1 + self._shown[rows, None]))
-            for rows in (anchors, partners)
+            (self._z[rows, axis], self._variance[rows, axis] / (1 + self._shown[rows])) for rows in (anchors, partners)
         )
-        bits = information(z_a[:, None] - z_b, variance_a[:, None] + variance_b)
-        return np.nan_to_num(bits) @ self._axis_weights[columns]
+        return np.nan_to_num(information(np.abs(z_a[:, None] - z_b) - TELLING_LEAD, variance_a[:, None] + variance_b))
