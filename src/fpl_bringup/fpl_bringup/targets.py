@@ -58,6 +58,8 @@ class Targets:
     @classmethod
     def of(cls, project: Project, policy: str | None) -> "Targets":
         card = policy_card(project, policy)
+        if any(axis.weighted for axis in card.axes):
+            raise UserError(f"The targets of {card.name} are weights, not scores. Try them with `fpl policy rank`.")
         if not card.rewards:
             raise UserError(f"{card.name} is a base policy with no axes. Train a reward model, then a policy.")
         infos = [i for i in project.episodes.infos() if i.action_space and set(card.cameras) <= set(i.cameras)]

@@ -119,12 +119,12 @@ class CompactBackbone(Backbone):
         if has.any():
             shown = [e.vision[:, e.cameras.index(camera)] for e, kept in zip(episodes, has, strict=True) if kept]
             pictures = torch.from_numpy(np.concatenate(shown)).to(device)
-            found = _disturbed(eye, pictures, lengths[has]) if self.training else eye(pictures)
+            found = disturbed(eye, pictures, lengths[has]) if self.training else eye(pictures)
             features[torch.from_numpy(np.repeat(has, lengths)).to(device)] = found
         return features
 
 
-def _disturbed(eye: nn.Module, pictures: torch.Tensor, lengths: np.ndarray) -> torch.Tensor:
+def disturbed(eye: nn.Module, pictures: torch.Tensor, lengths: np.ndarray) -> torch.Tensor:
     """Keypoints as if each episode had its own light and its own slightly moved camera."""
     noise = torch.randn(len(lengths), 6, device=pictures.device)[np.repeat(np.arange(len(lengths)), lengths)]
     brightness, colour, shift = noise.split([1, 3, 2], dim=1)

@@ -20,7 +20,8 @@ from fpl_core.profiles import PolicyAxis, RewardProfile, Target, resolve_profile
 from fpl_core.progress import note
 from fpl_core.project import Project
 from fpl_core.store.models import Role
-from fpl_policy.loading import load_policy, policy_spec
+from fpl_core.store.rewards import newest_of_each_kind
+from fpl_policy.loading import load_policy, policy_card, policy_spec
 from fpl_reward.card import RewardCard
 
 POLL_S = 1.0
@@ -69,14 +70,17 @@ def _alone(project: Project) -> Iterator[None]:
 def _start(project: Project, number: int) -> Start:
     if not project.episodes.ids():
         raise UserError("There are no episodes to start from. Run `fpl record`, `fpl import` or `fpl sim collect`.")
-    policy = next(reversed(project.models.names("policy")), None)
+    # One that learned from play has no reward model, so it is no part of this loop.
+    policies = [name for name in project.models.names("policy") if policy_card(project, name).model.kind != "fb"]
+    policy = policies[-1] if policies else None
+    has_learned = any(card.kind == "preference" for card in newest_of_each_kind(project.models))
     return Start(
         number=number,
         tag=f"round-{number}-{secrets.token_hex(2)}",
         policy=policy,
         rollouts_before=_rollouts_of(project, policy),
         # Judgements that no reward model has learned from yet count towards the first round.
-        pairs_before=_judged_pairs(project) if project.models.names("reward") else 0,
+        pairs_before=_judged_pairs(project) if has_learned else 0,
     )
 
 

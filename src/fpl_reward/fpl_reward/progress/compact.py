@@ -12,7 +12,7 @@ from fpl_core.judgement import Clip
 from fpl_learn.encoders import KEYPOINTS, Keypoints, Standardiser
 from fpl_learn.sentences import SENTENCE_WIDTH, Sentences
 from fpl_reward.backbone import Encoded
-from fpl_reward.compact import _disturbed
+from fpl_reward.compact import disturbed
 from fpl_reward.progress.config import ProgressConfig, plain
 from fpl_reward.progress.examples import Example
 from fpl_reward.progress.model import Batch, ProgressModel
@@ -92,5 +92,5 @@ class CompactProgress(ProgressModel):
             kept = shown & (torch.rand(shown.shape, device=device).cpu().numpy() >= BLINDNESS)
             shown = np.where(kept.any(axis=1, keepdims=True), kept, shown)
         by_camera = zip(self.eyes, torch.from_numpy(pictures).to(device).unbind(dim=1), strict=True)
-        found = [_disturbed(eye, each, np.ones(count, int)) if self.training else eye(each) for eye, each in by_camera]
+        found = [disturbed(eye, each, np.ones(count, int)) if self.training else eye(each) for eye, each in by_camera]
         return (torch.stack(found, dim=1) * torch.from_numpy(shown).to(device)[..., None]).flatten(1)
