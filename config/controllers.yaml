@@ -4,6 +4,8 @@
   ros__parameters:
     update_rate: 1000
     thread_priority: 98
+    # The robot sets the pace. By default, Jazzy's manager sleeps through a whole cycle after a late one.
+    overruns: {manage: false, print_warnings: false}
     joint_state_broadcaster:
       type: joint_state_broadcaster/JointStateBroadcaster
     franka_robot_state_broadcaster:

@@ -1,7 +1,7 @@
 """The real robot's drivers: franka_ros2, the gripper and the ZED cameras."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,13 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from fpl_core.errors import UserError
-from fpl_core.robot import CONFIG, Gripper, RobotConfig
+from fpl_core.robot import CONFIG, Camera, Gripper, RobotConfig
 
 GRIPPER_CONTROLLERS = {
     "ParallelGripperCommand": "parallel_gripper_action_controller/GripperActionController",
     "GripperCommand": "position_controllers/GripperActionController",
 }
+FRANKA_HAND_WIDTH = 0.08
 
 
 def drivers(robot: RobotConfig, namespace: str) -> list[Any]:
@@ -26,26 +27,15 @@ def drivers(robot: RobotConfig, namespace: str) -> list[Any]:
         "robot_type": "fr3",
         "namespace": namespace,
         "robot_ip": robot.arm.address,
-        "load_gripper": str(robot.gripper.driver == "franka_hand").lower(),
+        "load_gripper": "false",
         "controllers_yaml": str(CONFIG / "controllers.yaml"),
     }
     actions = [_include("franka_bringup", "franka.launch.py", arm), _spawn(f"/{namespace}", robot.arm.controller)]
     if robot.gripper.driver == "robotiq":
         actions += _robotiq(robot.gripper, _under(namespace, "gripper"))
-    for name, camera in robot.cameras.items():
-        if camera.driver.startswith("zed"):
-            settings = {
-                "camera_model": camera.driver,
-                # Given a namespace, the wrapper names its node after the camera.
-                "namespace": _under(namespace, name).lstrip("/"),
-                "camera_name": "zed_node",
-                "serial_number": str(camera.serial_number),
-                "ros_params_override_path": str(CONFIG / "zed.yaml"),
-                "publish_tf": "false",
-                "publish_urdf": "false",
-            }
-            actions.append(_include("zed_wrapper", "zed_camera.launch.py", settings))
-    return actions
+    elif robot.gripper.driver == "franka_hand":
+        actions.append(_franka_hand(robot, namespace))
+    return [*actions, *_zed_cameras(robot.cameras, namespace)]
 
 
 def _under(namespace: str, name: str) -> str:
@@ -94,3 +84,42 @@ def _robotiq(gripper: Gripper, namespace: str) -> list[Node]:
         ),
         _spawn(namespace, "joint_state_broadcaster", "robotiq_gripper_controller", "robotiq_activation_controller"),
     ]
+
+
+def _franka_hand(robot: RobotConfig, namespace: str) -> Node:
+    """With the driver's own settings, the hand lets go of anything that is over 5 mm thicker than its goal."""
+    settings = {
+        "robot_ip": robot.arm.address,
+        "joint_names": ["fr3_finger_joint1", "fr3_finger_joint2"],
+        "state_publish_rate": robot.rate_hz,
+        "default_grasp_epsilon.outer": FRANKA_HAND_WIDTH,
+    }
+    return Node(
+        package="franka_gripper",
+        executable="franka_gripper_node",
+        name="franka_gripper",
+        namespace=f"/{namespace}",
+        parameters=[settings],
+        output="screen",
+    )
+
+
+def _zed_cameras(cameras: Mapping[str, Camera], namespace: str) -> Iterator[GroupAction]:
+    zeds = {name: camera for name, camera in cameras.items() if camera.driver.startswith("zed")}
+    if len(zeds) > 1 and len({camera.serial_number for camera in zeds.values()} - {0}) < len(zeds):
+        raise UserError(
+            f"The cameras {' and '.join(zeds)} could open each other's device. "
+            "Give each its own serial_number in fpl.yaml."
+        )
+    for name, camera in zeds.items():
+        settings = {
+            "camera_model": camera.driver,
+            # Given a namespace, the wrapper names its node after the camera.
+            "namespace": _under(namespace, name).lstrip("/"),
+            "camera_name": "zed_node",
+            "serial_number": str(camera.serial_number),
+            "ros_params_override_path": str(CONFIG / "zed.yaml"),
+            "publish_tf": "false",
+            "publish_urdf": "false",
+        }
+        yield _include("zed_wrapper", "zed_camera.launch.py", settings)

@@ -5,6 +5,9 @@ from rclpy.action import ActionClient
 
 from fpl_core.nodes.base import ProjectNode
 
+FRANKA_HAND_OPEN = 0.039
+"""Per finger (m). The driver aborts a goal wider than the hand measured when it homed, which is only about 0.08 m."""
+
 
 class GripperClient:
     def __init__(self, node: ProjectNode) -> None:
@@ -20,6 +23,8 @@ class GripperClient:
         """A new goal replaces the last. Nobody waits for its result: stalling on an object is a grasp."""
         gripper, goal = self._gripper, self._kind.Goal()
         position, effort = float(gripper.position(closure)), float(gripper.max_effort)
+        if gripper.driver == "franka_hand":
+            position = min(position, FRANKA_HAND_OPEN)
         if gripper.action_type == "GripperCommand":
             goal.command.position, goal.command.max_effort = position, effort
         else:
