@@ -13,6 +13,7 @@ arm:
   controller: fpl_arm_controller
   state_topic: franka/joint_states
   wrench_topic: franka_robot_state_broadcaster/external_wrench_in_base_frame
+  mode_topic: franka_robot_state_broadcaster/robot_state
 
 gripper:
   driver: robotiq

@@ -10,11 +10,11 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from benchmarks.robot.sensing import sense
 from fpl_core.actions import DROID, ActionChunk
 from fpl_core.kinematics import tool_jacobian
 from fpl_core.progress import track
 from fpl_core.robot import RobotConfig, load_robot
-from fpl_core.steps import Frame
 from fpl_robot.control import Control
 from fpl_sim import scene
 from fpl_sim.world import World
@@ -91,17 +91,6 @@ class Judge:
                 yield "keep_out"
 
 
-def _sense(control: Control, world: World, now: float) -> None:
-    senses = control.senses
-    senses.on_joints(now, now, world.joints, world.joint_speeds)
-    senses.on_gripper(now, world.gripper)
-    senses.on_force(now, float(np.linalg.norm(world.contact_force)))
-    for source in ("runner", "policy"):
-        senses.hear(source, now)
-    for camera in world.robot.cameras:
-        senses.on_frame(Frame(camera, now, str(now).encode()))
-
-
 def attack(
     robot: RobotConfig, actions: int, rng: np.random.Generator, weight: float = 1.0
 ) -> tuple[Counter[str], dict[str, float]]:
@@ -115,7 +104,7 @@ def attack(
     for _ in track(range(actions), "Attacking the envelope"):
         while True:
             now += robot.tick
-            _sense(control, world, now)
+            sense(control.senses, world, now, float(np.linalg.norm(world.contact_force)))
             resting = 0 if control.armed else resting + 1
             if resting > 5:
                 control.run(now, "hostile", 3600.0, (), DROID, simulated=True)

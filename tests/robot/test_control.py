@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from benchmarks.robot.sensing import sense
 from fpl_core.actions import DROID, ActionChunk
 from fpl_core.errors import UserError
 from fpl_core.robot import load_robot
-from fpl_core.steps import Frame
 from fpl_robot.control import Control
 from fpl_sim.world import World
 from tests.support import HOME, ROBOT
@@ -21,18 +21,7 @@ class Bench:
         self.sense()
 
     def sense(self):
-        senses, now, world = self.control.senses, self.now, self.world
-        if "joints" not in self.lost:
-            joints = senses.joints if "movement" in self.lost else world.joints
-            senses.on_joints(now, 100.0 if "stamps" in self.lost else now, joints, world.joint_speeds)
-        if "gripper" not in self.lost:
-            senses.on_gripper(now, world.gripper)
-        if "force" not in self.lost:
-            senses.on_force(now, self.force)
-        for source in {"runner", "policy"} - self.lost:
-            senses.hear(source, now)
-        for camera in set(ROBOT.cameras) - self.lost:
-            senses.on_frame(Frame(camera, now, b"" if "change" in self.lost else str(now).encode()))
+        sense(self.control.senses, self.world, self.now, self.force, self.lost)
 
     def tick(self, count=1):
         for _ in range(count):
@@ -163,6 +152,15 @@ def test_too_much_force_latches_until_it_is_gone_and_cleared(moving):
         moving.run()
     moving.control.clear_fault(moving.now)
     assert moving.run().tick().target is None  # Nothing that was queued survives.
+
+
+def test_a_robot_that_follows_no_controller_is_a_fault_although_its_joint_states_flow(moving):
+    moving.control.senses.robot_mode = 5
+    moving.tick()
+    assert moving.control.mode == "fault" and "stopped by its stop button" in moving.control.message
+    moving.control.senses.robot_mode = 1
+    with pytest.raises(UserError, match="fault remains: the robot is idle"):
+        moving.control.clear_fault(moving.now)
 
 
 def test_the_time_limit_needs_nobody_else():

@@ -32,6 +32,8 @@ class Arm(Document):
     controller: RosName
     state_topic: RosName
     wrench_topic: RosName
+    mode_topic: RosName | None = None
+    """A FrankaRobotState, which says whether the robot follows its controller."""
     teleop_topic: RosName | None = None
     """Where teleoperation sends joint targets, if not to our controller."""
     base_frame: str = "fr3_link0"

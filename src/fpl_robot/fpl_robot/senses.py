@@ -12,6 +12,9 @@ from fpl_core.steps import Frame
 UNSEEN_MOVEMENT = 0.05
 """A picture that is exactly the same after a joint has turned this far (rad) comes from a frozen camera."""
 INTRUDER_S = 2.0
+FOLLOWING = 2
+OTHER_MODES = {1: "idle", 3: "being guided by hand", 4: "stopped by a reflex", 5: "stopped by its stop button"}
+"""Values of Franka's `robot_mode`. In these, joint states still flow and the controller may still listen."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +36,7 @@ class Senses:
         self._robot = robot
         self.joints, self.speeds = np.zeros(ARM_JOINTS), np.zeros(ARM_JOINTS)
         self.gripper = self._force = 0.0
+        self.robot_mode = FOLLOWING
         self._heard: dict[str, float] = {}
         self._stamp = 0.0
         self._views: dict[str, _View] = {}
@@ -90,6 +94,10 @@ class Senses:
             return Problem(self._intruder)
         if stale := self._stale("joints", f"joint state on {robot.arm.state_topic}", now, timeouts.joints):
             return Problem(f"{stale} The robot may have stopped itself with a reflex.", needs_recovery=True)
+        if self.robot_mode != FOLLOWING:
+            mode = OTHER_MODES.get(self.robot_mode, f"in mode {self.robot_mode}")
+            cure = "Release the stop button, check Desk, then call fpl_episode/recover."
+            return Problem(f"the robot is {mode}, and follows no controller. {cure}", needs_recovery=True)
         if not self._force <= robot.envelope.max_force:
             message = f"the force on the hand is {self._force:.0f} N (limit {robot.envelope.max_force:.0f} N)."
             return Problem(message, needs_recovery=True)

@@ -22,8 +22,15 @@ class ArmState:
         topics = {node.robot.arm.state_topic, node.robot.gripper.state_topic}
         depth = 2 if len(topics) == 2 else SHARED_TOPIC_DEPTH
         self._inboxes = [Inbox(node, JointState, topic, depth) for topic in topics]
+        self._modes = None
+        if node.robot.arm.mode_topic:
+            from franka_msgs.msg import FrankaRobotState
+
+            self._modes = Inbox(node, FrankaRobotState, node.robot.arm.mode_topic)
 
     def poll(self) -> None:
+        for state, _ in self._modes.take() if self._modes else ():
+            self._senses.robot_mode = state.robot_mode
         for inbox in self._inboxes:
             for message, arrived in inbox.take():
                 with suppress(UserError):  # A reading that is not a number counts as none, and so stops the arm.

@@ -1,5 +1,6 @@
 """Bringing a Franka back after a reflex, in the order that franka_ros2 prescribes."""
 
+from action_msgs.msg import GoalStatus
 from controller_manager_msgs.srv import SetHardwareComponentState, SwitchController
 from franka_msgs.action import ErrorRecovery
 from lifecycle_msgs.msg import State
@@ -26,7 +27,8 @@ class Recovery:
         # On Humble the controllers still claim to be active. Where they do not, this changes nothing.
         call(self._switch, switch(deactivate_controllers=self._controllers, strictness=switch.BEST_EFFORT))
         goal = send_goal(self._clear, names.ERROR_RECOVERY, ErrorRecovery.Goal())
-        result_of(goal.get_result_async(), 15.0, names.ERROR_RECOVERY)
+        if result_of(goal.get_result_async(), 15.0, names.ERROR_RECOVERY).status != GoalStatus.STATUS_SUCCEEDED:
+            raise UserError("The robot did not clear its error. Release the stop button, check Desk and try again.")
         active = State(id=State.PRIMARY_STATE_ACTIVE, label="active")
         if not call(self._hardware, SetHardwareComponentState.Request(name=HARDWARE, target_state=active), 15.0).ok:
             raise UserError("The robot did not become active. Release the stop button and check Desk.")

@@ -1,0 +1,26 @@
+# Only robot_mode is read. The fields before it fix its place on the wire; those after it are left out.
+std_msgs/Header header
+CollisionIndicators collision_indicators
+sensor_msgs/JointState measured_joint_state
+sensor_msgs/JointState desired_joint_state
+sensor_msgs/JointState measured_joint_motor_state
+float64[7] ddq_d
+float64[7] dtau_j
+sensor_msgs/JointState tau_ext_hat_filtered
+Elbow elbow
+geometry_msgs/WrenchStamped k_f_ext_hat_k
+geometry_msgs/WrenchStamped o_f_ext_hat_k
+geometry_msgs/InertiaStamped inertia_ee
+geometry_msgs/InertiaStamped inertia_load
+geometry_msgs/InertiaStamped inertia_total
+geometry_msgs/PoseStamped o_t_ee
+geometry_msgs/PoseStamped o_t_ee_d
+geometry_msgs/PoseStamped o_t_ee_c
+geometry_msgs/PoseStamped f_t_ee
+geometry_msgs/PoseStamped ee_t_k
+geometry_msgs/TwistStamped o_dp_ee_d
+geometry_msgs/TwistStamped o_dp_ee_c
+geometry_msgs/AccelStamped o_ddp_ee_c
+float64 time
+float64 control_command_success_rate
+uint8 robot_mode
