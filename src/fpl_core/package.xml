@@ -7,8 +7,8 @@
   <license>Apache-2.0</license>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>fpl_msgs</exec_depend>
-  <exec_depend>control_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <export><build_type>ament_python</build_type></export>
 </package>

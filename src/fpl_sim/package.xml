@@ -6,6 +6,7 @@
   <maintainer email="maintainers@example.com">FPL for ROS 2 maintainers</maintainer>
   <license>Apache-2.0</license>
   <exec_depend>fpl_core</exec_depend>
+  <exec_depend>control_msgs</exec_depend>
   <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>franka_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>

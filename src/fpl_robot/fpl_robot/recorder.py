@@ -21,7 +21,7 @@ from fpl_core.robot import RobotConfig
 from fpl_core.steps import Frame, Step
 from fpl_core.store.files import unique_name
 from fpl_core.store.recordings import Recording
-from fpl_robot.tracking import Tracking
+from fpl_core.tracking import Tracking
 
 FLUSH_PERIOD_S = 0.25
 FRESH_S = 0.5

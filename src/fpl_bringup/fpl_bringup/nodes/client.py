@@ -103,6 +103,11 @@ class Client:
         return list(reply.scores)
 
 
+def failed(result: RunEpisode.Result) -> bool:
+    """Whether the episode was refused or cut short by a fault, however well or badly the task went."""
+    return result.code in (result.REFUSED, result.FAULT)
+
+
 @contextmanager
 def connected(namespace: str = "") -> Iterator[Client]:
     os.environ.setdefault(*LOOPBACK_ONLY)

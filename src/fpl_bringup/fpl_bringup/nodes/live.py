@@ -6,10 +6,9 @@ from contextlib import contextmanager, suppress
 from std_srvs.srv import Trigger
 
 from fpl_annotation.live import Contender
-from fpl_bringup.nodes.client import Client, connected
+from fpl_bringup.nodes.client import Client, connected, failed
 from fpl_core import names
 from fpl_core.errors import UserError
-from fpl_msgs.action import RunEpisode
 
 
 class LiveRobot:
@@ -23,7 +22,7 @@ class LiveRobot:
             result = self._client.run_episode(home=True, time_limit_s=self._time_limit, **contender.model_dump())
         finally:
             self.is_running = False
-        if not result.episode or result.code in (RunEpisode.Result.REFUSED, RunEpisode.Result.FAULT):
+        if not result.episode or failed(result):
             raise UserError(result.message)
         return str(result.episode)
 

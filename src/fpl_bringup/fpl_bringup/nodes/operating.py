@@ -9,12 +9,11 @@ from contextlib import contextmanager
 from std_srvs.srv import Trigger
 
 from fpl_bringup.graph import Arguments, build_graph
-from fpl_bringup.nodes.client import Client, connected
+from fpl_bringup.nodes.client import Client, connected, failed
 from fpl_bringup.processes import Processes, started
 from fpl_core import names
 from fpl_core.errors import UserError
 from fpl_core.progress import note
-from fpl_msgs.action import RunEpisode
 from fpl_msgs.srv import KeepRecording, StartRecording
 
 KEYS = "Type start, stop, keep, discard or quit; one letter will do, and Enter alone starts and stops."
@@ -44,7 +43,7 @@ def run_episodes(arguments: Arguments, count: int, time_limit: float) -> list[di
                 if not sys.stdin.readline():
                     raise UserError("Nobody confirmed the episode, so the arm was not moved.")
             result = client.finish_episode(client.start_episode(home=True, time_limit_s=time_limit), processes.check)
-            if result.code in (RunEpisode.Result.REFUSED, RunEpisode.Result.FAULT):
+            if failed(result):
                 raise UserError(result.message)
             results.append({"episode": result.episode, "outcome": result.outcome, "ended": result.message})
     return results

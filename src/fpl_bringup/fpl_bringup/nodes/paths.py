@@ -7,18 +7,17 @@ import numpy as np
 from rcl_interfaces.srv import GetParameters
 from std_srvs.srv import Trigger
 
-from fpl_bringup.nodes.client import Client
+from fpl_bringup.nodes.client import Client, failed
 from fpl_core import names
 from fpl_core.errors import UserError
 from fpl_core.nodes.convert import step_from_message
+from fpl_core.nodes.poses import follow_poses
 from fpl_core.objects import Position
 from fpl_core.project import Project
 from fpl_core.steps import Step
-from fpl_msgs.action import RunEpisode
+from fpl_core.tracking import Tracking
 from fpl_msgs.msg import ControlStep
 from fpl_policy.following import ARRIVED, PathFollower, served
-from fpl_robot.nodes.poses import follow_poses
-from fpl_robot.tracking import Tracking
 
 HEARING_S = 10.0
 HOLDING = 0.03
@@ -77,7 +76,7 @@ class Arm:
         with served(follower) as address:
             goal = self._client.start_episode(task=task, policy=address, time_limit_s=limit)
             result = self._client.finish_episode(goal, stop_on_arrival)
-        if result.code in (RunEpisode.Result.REFUSED, RunEpisode.Result.FAULT):
+        if failed(result):
             raise UserError(result.message)
         if not stopping:
             short = follower.remaining(self.look()[0].joints)

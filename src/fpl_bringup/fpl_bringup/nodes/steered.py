@@ -6,7 +6,7 @@ from typing import Any
 
 from std_srvs.srv import Trigger
 
-from fpl_bringup.nodes.client import Client
+from fpl_bringup.nodes.client import Client, failed
 from fpl_bringup.nodes.operating import running, wait_until_ready
 from fpl_bringup.processes import Processes
 from fpl_core import names
@@ -42,7 +42,7 @@ def _episode(client: Client, processes: Processes) -> Any:
     for _ in range(ATTEMPTS):
         wait_until_ready(client, processes)
         result = client.finish_episode(client.start_episode(home=True, time_limit_s=TIME_LIMIT_S), processes.check)
-        if result.code not in (result.FAULT, result.REFUSED):
+        if not failed(result):
             break
         client.call(Trigger, names.RECOVER)
     if not result.episode:

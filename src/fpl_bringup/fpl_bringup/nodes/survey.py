@@ -20,8 +20,8 @@ from fpl_core.errors import UserError, choices
 from fpl_core.image_messages import decode_image
 from fpl_core.nodes.base import OK
 from fpl_core.nodes.convert import to_seconds
+from fpl_core.nodes.discovery import MatchedSubscription
 from fpl_core.robot import RobotConfig
-from fpl_robot.nodes.discovery import MatchedSubscription
 
 LISTEN_S = 4.0
 CLOCK_SKEW_S = 0.5
@@ -45,7 +45,7 @@ class _Listener:
 
     def _on_message(self, _: str, message: Any) -> None:
         self._arrivals.append((time.time(), to_seconds(message.header.stamp)))
-        self._messages = [*self._messages[-(1 if self.min_hz == 15 else 99) :], message]
+        self._messages = [*self._messages[-(1 if IMAGE in self.kinds else 99) :], message]
 
     def findings(self, node: Node) -> Iterator[Finding]:
         if self._source.problem:

@@ -9,7 +9,7 @@ from builtin_interfaces.msg import Time
 from sensor_msgs.msg import CompressedImage
 
 from fpl_core.axes import AxisScore
-from fpl_core.steps import Step
+from fpl_core.steps import Frame, Step
 from fpl_msgs import msg
 
 
@@ -38,6 +38,10 @@ def jpeg_to_message(jpeg: bytes, camera: str, seconds: float) -> CompressedImage
     message = CompressedImage(format="jpeg", data=array.array("B", jpeg))
     message.header.stamp, message.header.frame_id = to_stamp(seconds), camera
     return message
+
+
+def frame_from_message(camera: str, message: CompressedImage) -> Frame:
+    return Frame(camera, to_seconds(message.header.stamp), message.data.tobytes())
 
 
 def score_to_message(score: AxisScore) -> msg.AxisScore:

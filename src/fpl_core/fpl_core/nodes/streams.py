@@ -7,7 +7,7 @@ from sensor_msgs.msg import CompressedImage
 
 from fpl_core import names
 from fpl_core.nodes.base import STREAM_DEPTH, ProjectNode
-from fpl_core.nodes.convert import step_from_message, to_seconds
+from fpl_core.nodes.convert import frame_from_message, step_from_message
 from fpl_core.steps import Frame, Step
 from fpl_msgs.msg import ControlStep
 
@@ -16,7 +16,7 @@ def follow(node: ProjectNode, on_frame: Callable[[Frame], None], on_step: Callab
     """Subscribe, and return the subscriptions."""
 
     def frame(camera: str, message: CompressedImage) -> None:
-        on_frame(Frame(camera, to_seconds(message.header.stamp), message.data.tobytes()))
+        on_frame(frame_from_message(camera, message))
 
     cameras = [
         node.create_subscription(CompressedImage, names.camera_stream(camera), partial(frame, camera), STREAM_DEPTH)

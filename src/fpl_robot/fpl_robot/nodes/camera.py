@@ -15,8 +15,8 @@ from fpl_core.errors import UserError, choices
 from fpl_core.image_messages import decode_image, one_lens
 from fpl_core.nodes.base import ERROR, OK, STREAM_DEPTH, WARN, Health, ProjectNode, run, take_priority
 from fpl_core.nodes.convert import jpeg_to_message
+from fpl_core.nodes.discovery import MatchedSubscription
 from fpl_robot.camera import CameraStream
-from fpl_robot.nodes.discovery import MatchedSubscription
 
 RECEIVING_PRIORITY = 5
 DRIVER_DEPTH = 6

@@ -16,9 +16,8 @@ from fpl_core import names
 from fpl_core.actions import ARM_JOINTS, ActionChunk
 from fpl_core.errors import UserError
 from fpl_core.nodes.base import ERROR, OK, STREAM_DEPTH, WARN, Health, ProjectNode, run, take_priority
-from fpl_core.nodes.convert import floats, from_axis_values, step_to_message, to_seconds
+from fpl_core.nodes.convert import floats, frame_from_message, from_axis_values, step_to_message, to_seconds
 from fpl_core.nodes.inbox import Inbox
-from fpl_core.steps import Frame
 from fpl_msgs import msg
 from fpl_msgs.srv import Arm
 from fpl_robot.control import Commands, Control
@@ -62,7 +61,7 @@ class ExecutorNode(ProjectNode):
             senses.on_force(arrived, math.hypot(force.x, force.y, force.z))
         for camera, inbox in self._frames.items():
             for message, _ in inbox.take():
-                senses.on_frame(Frame(camera, to_seconds(message.header.stamp), message.data.tobytes()))
+                senses.on_frame(frame_from_message(camera, message))
         for _, arrived in self._runner.take():
             senses.hear("runner", arrived)
         for status, arrived in self._policy.take():

@@ -8,10 +8,10 @@ from fpl_core import names
 from fpl_core.bags.messages import stock_types
 from fpl_core.nodes.base import ERROR, OK, WARN, Health, ProjectNode, run
 from fpl_core.nodes.convert import from_axis_values
+from fpl_core.nodes.poses import follow_poses
 from fpl_core.nodes.streams import follow
 from fpl_msgs.msg import RecorderStatus
 from fpl_msgs.srv import KeepRecording, StartRecording
-from fpl_robot.nodes.poses import follow_poses
 from fpl_robot.recorder import FLUSH_PERIOD_S, Recorder
 
 
