@@ -101,6 +101,15 @@ def test_version_2_has_every_column_that_openpis_droid_config_reads(project, tmp
     np.testing.assert_array_equal(rows["actions"], episode.actions.astype(np.float32))
 
 
+def test_version_2_takes_an_axis_that_lerobot_would_mistake_for_a_camera(project, tmp_path):
+    conditioning = Conditioning("reward", [Axis.from_wording("stays in the image")], {"one": {"stays_in_the_image": 1}})
+    export(project, tmp_path / "set", "v2.1", make_episode(steps=3), conditioning=conditioning)
+    found = read(tmp_path / "set/meta/episodes_stats.jsonl")["stats"]
+
+    assert {np.shape(each["mean"]) for key, each in found.items() if "image" in key} == {(3, 1, 1)}
+    assert table(tmp_path / "set")["score.stays_in_the_image"] == [1, 1, 1]
+
+
 def test_uneven_stamps_become_a_grid_with_a_frame_for_each_row(project, tmp_path):
     times = np.array([0, 0.11, 0.19, 0.62, 0.7, 0.8, 0.9, 0.96, 1.03, 1.07, 1.1])
     frames = {"exterior": [jpeg(colour(time), (33, 17 + 8 * (time > 1))) for time in times]}

@@ -70,7 +70,9 @@ class Version2:
         path = self._root / self._data_path.format(episode_chunk=index // CHUNK, episode_index=index)
         _write_table(path, table.replace_schema_metadata({"huggingface": json.dumps(note)}))
         self._episodes.append({"episode_index": index, "tasks": [task], "length": len(table)})
-        self._statistics.append({"episode_index": index, "stats": as_lists(found)})
+        # LeRobot refuses the dataset if a key with "image" in it has no picture's statistics, as an axis's may.
+        kept = {key: each for key, each in found.items() if key in frames or "image" not in key}
+        self._statistics.append({"episode_index": index, "stats": as_lists(kept)})
 
     @staticmethod
     def _sized(jpeg: bytes, size: Size) -> bytes:
