@@ -1,5 +1,7 @@
 """Validated YAML and JSON files, with errors that name the file and the key."""
 
+import re
+from codecs import BOM_UTF8
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -9,9 +11,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import from_json
 
 from fpl_core.errors import UserError, choices
+from fpl_core.typed_files import read_text
 
 MAX_YAML_BYTES = 256 * 1024
 MAX_YAML_DEPTH = 32
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
 
 class Document(BaseModel):
@@ -55,13 +59,16 @@ def _keys(kind: Any, path: tuple[int | str, ...]) -> list[str]:
 
 def read_json(kind: type[D], path: Path) -> D:
     try:
-        return parse(kind, from_json(path.read_bytes()), path)
+        return parse(kind, from_json(path.read_bytes().removeprefix(BOM_UTF8)), path)
     except ValueError as error:
         raise UserError(f"{path} is damaged ({error}). Restore it from another copy of the project.") from None
 
 
-class _StrictLoader(yaml.SafeLoader):
-    """A repeated key would silently replace a limit, and aliases can expand without bound."""
+class _StrictLoader(yaml.BaseLoader):
+    """A repeated key would silently replace a limit, and aliases can expand without bound.
+
+    A value is a decimal number, nothing, or text. YAML 1.1 would read `030` as 24, `1:30` as 90 and `off` as 0.
+    """
 
     depth = 0
 
@@ -75,23 +82,40 @@ class _StrictLoader(yaml.SafeLoader):
         self.depth -= 1
         return node
 
+    def construct_scalar(self, node: Any) -> Any:
+        if node.style is None:
+            if node.value in ("", "~", "null", "Null", "NULL"):
+                return None
+            if number := _NUMBER.fullmatch(node.value):
+                return int(node.value) if number[0].lstrip("+-").isdigit() else float(node.value)
+        return node.value
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.YAMLError(f'line {key.start_mark.line + 1} repeats the key "{key.value}"')
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+        mapping = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key.value, str):
+                raise yaml.YAMLError(f"line {line} has a list or mapping where a key belongs")
+            if key.value in mapping:
+                raise yaml.YAMLError(f'line {line} repeats the key "{key.value}"')
+            if node.flow_style and key.value.isdigit() and value.value == "":
+                raise yaml.YAMLError(f"line {line} has a decimal comma; write a point")
+            mapping[key.value] = self.construct_object(value, deep)
+        return mapping
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MAX_YAML_BYTES:
-        raise UserError(f"{path} is larger than the limit of {MAX_YAML_BYTES // 1024} KiB.")
     try:
-        with path.open("rb") as file:
-            data = yaml.load(file, _StrictLoader) or {}
+        data = yaml.load(read_text(path, MAX_YAML_BYTES), _StrictLoader) or {}
     except (yaml.YAMLError, ValueError) as error:
-        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        raise UserError(f"{path} is not valid YAML: {_reason(error)}.") from None
     if not isinstance(data, dict):
         raise UserError(f"{path} must hold `key: value` lines.")
     return data
+
+
+def _reason(error: Exception) -> str:
+    if not isinstance(error, yaml.MarkedYAMLError) or not (mark := error.problem_mark):
+        return str(error).splitlines()[0]
+    cure = 'Indent with spaces, and put text that holds ": " in quotes'
+    return f"line {mark.line + 1}, column {mark.column + 1}: {error.problem}. {cure}"

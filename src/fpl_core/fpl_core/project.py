@@ -36,7 +36,7 @@ class Settings(Document):
     """The contents of `fpl.yaml`. Only people edit it."""
 
     format: Literal[1] = 1
-    task: str = Field("", max_length=1000)
+    task: str = Field("", max_length=1000, coerce_numbers_to_str=True)
     profiles: dict[str, dict[str, float | str]] = {}
     robots: dict[str, dict[str, Any]] = {}
     objects: Places = {}

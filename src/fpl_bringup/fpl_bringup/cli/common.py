@@ -77,5 +77,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def _cell(value: object) -> str:
-    text = "-" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
+    return printable("-" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value))
+
+
+def printable(text: str) -> str:
     return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)

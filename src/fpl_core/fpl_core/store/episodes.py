@@ -30,10 +30,16 @@ class EpisodeStore:
     def info(self, episode_id: str) -> EpisodeInfo:
         if episode_id not in self:
             raise UserError(f'There is no episode "{episode_id}". `fpl episodes` lists them.')
-        return read_json(EpisodeInfo, self.folder / episode_id / INFO_FILE)
+        return self._read(episode_id)
+
+    def _read(self, name: str) -> EpisodeInfo:
+        info = read_json(EpisodeInfo, self.folder.joinpath(name, INFO_FILE))
+        if info.id != name:  # A copy would count twice in every training.
+            raise UserError(f"{self.folder / name} holds episode {info.id}. Give it that name, or move it elsewhere.")
+        return info
 
     def infos(self) -> list[EpisodeInfo]:
-        return [read_json(EpisodeInfo, self.folder.joinpath(episode_id, INFO_FILE)) for episode_id in self.ids()]
+        return list(map(self._read, self.ids()))
 
     def load(self, episode_id: str) -> "Episode":
         from fpl_core.bags.episode_bag import read_episode  # Listing episodes should not pay for it.
