@@ -5,6 +5,7 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from hashlib import sha256
 
@@ -18,6 +19,8 @@ from fpl_core.project import Project
 
 FOLDER = "frames-1"
 LIMIT_BYTES = 32 * 2**30
+MAX_THREADS, THREADED_SIZE = 8, 128
+"""With smaller pictures the time goes on Python itself, which threads cannot share."""
 
 
 class FrameCache:
@@ -48,13 +51,14 @@ class FrameCache:
         fitting = self._make_room(limit_bytes)
         if fitting < len(infos):
             note(f"The frame cache holds {fitting} of {len(infos)} episodes; the rest are decoded as they are drawn.")
-        for episode in track(range(len(infos)), "Preparing frames"):
-            if episode >= fitting:
-                self._keep_compressed(episode)
-            elif self._files[episode].exists():
-                self._files[episode].touch()
-            else:
-                self._prepare(episode)
+        pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MAX_THREADS) if size >= THREADED_SIZE else 1)
+        try:
+            for _ in track(pool.map(self._provide, range(fitting)), "Preparing frames", fitting):
+                pass
+        finally:
+            pool.shutdown(cancel_futures=True)
+        for episode in track(range(fitting, len(infos)), "Reading frames"):
+            self._keep_compressed(episode)
 
     def take(self, episodes: Sequence[int] | np.ndarray, steps: Sequence[int] | np.ndarray) -> np.ndarray:
         """uint8 (samples, cameras, size, size, 3) for pairs of a position in `infos` and a step of that episode."""
@@ -96,6 +100,12 @@ class FrameCache:
         if any(len(frames[camera]) != self._infos[episode].steps for camera in self._cameras):
             raise UserError(f"Episode {self._infos[episode].id} does not have the steps that its episode.json states.")
         return [jpeg for step in zip(*(frames[camera] for camera in self._cameras), strict=True) for jpeg in step]
+
+    def _provide(self, episode: int) -> None:
+        if self._files[episode].exists():
+            self._files[episode].touch()
+        else:
+            self._prepare(episode)
 
     def _prepare(self, episode: int) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)

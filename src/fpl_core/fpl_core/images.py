@@ -20,7 +20,12 @@ def encode_jpeg(picture: Image.Image, longest_side: int = 320) -> bytes:
 
 
 def decode_jpeg(jpeg: bytes) -> Image.Image:
-    return Image.open(io.BytesIO(jpeg)).convert("RGB")
+    return _in_rgb(Image.open(io.BytesIO(jpeg)))
+
+
+def _in_rgb(picture: Image.Image) -> Image.Image:
+    picture.load()
+    return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
 def prepare_image(jpeg: bytes, size: int) -> np.ndarray:
@@ -31,6 +36,6 @@ def prepare_image(jpeg: bytes, size: int) -> np.ndarray:
     picture.draft("RGB", (width, height))  # The decoder skips detail that the resize would discard.
     square = np.zeros((size, size, 3), np.uint8)
     top, left = (size - height) // 2, (size - width) // 2
-    resized = picture.convert("RGB").resize((width, height), Image.Resampling.BILINEAR)
+    resized = _in_rgb(picture).resize((width, height), Image.Resampling.BILINEAR)
     square[top : top + height, left : left + width] = np.asarray(resized)
     return square

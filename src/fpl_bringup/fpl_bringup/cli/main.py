@@ -1,5 +1,7 @@
 """The `fpl` command's entry point."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -8,10 +10,13 @@ from typing import NoReturn
 import typer
 
 from fpl_bringup.cli import data, demo, demonstration, judgements, policy, progress, reward, robot, rounds, sim
-from fpl_bringup.cli.common import group
+from fpl_bringup.cli.activity import showing_activity
+from fpl_bringup.cli.common import group, printable
 from fpl_core.errors import USER_ERROR_STATUS, UserError, cure_for_import
 
 INTERRUPTED_STATUS = 130
+LONGEST_REFUSAL = 2000
+"""Characters. A refusal quotes what it found, which may be a whole file."""
 
 app = group("Freeform Preference Learning for ROS 2: compare episodes in plain words, then steer the robot.")
 for commands in (demo, data, judgements, reward, progress, demonstration, policy, rounds, robot, sim):
@@ -19,15 +24,24 @@ for commands in (demo, data, judgements, reward, progress, demonstration, policy
 
 
 def _refuse(message: object) -> NoReturn:
-    print(" ".join(str(message).splitlines()), file=sys.stderr)
+    line, half = printable(" ".join(str(message).splitlines())), LONGEST_REFUSAL // 2
+    print(line if len(line) <= LONGEST_REFUSAL else f"{line[:half]} ... {line[-half:]}", file=sys.stderr)
     sys.exit(USER_ERROR_STATUS)
 
 
+def _spare_the_collector() -> None:
+    """Importing torch makes a million objects that never die. Python would walk them all many times, and at exit."""
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    _spare_the_collector()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        status = app(sys.argv[1:] or ["--help"], prog_name="fpl", standalone_mode=False)
+        with showing_activity():
+            status = app(sys.argv[1:] or ["--help"], prog_name="fpl", standalone_mode=False)
         sys.stdout.flush()
     except UserError as error:
         _refuse(error)
