@@ -42,7 +42,7 @@ class Kill:
 
 def _stored(lab: Lab) -> dict[Path, bytes]:
     """Everything that is not hidden, as drafts are, or made again at will."""
-    found = {}
+    found: dict[Path, bytes] = {}
     for parent, folders, files in os.walk(lab.folder):
         folders[:] = [name for name in folders if name[0] != "." and name not in ("cache", "reports")]
         paths = (Path(parent, name) for name in files if name[0] != ".")
@@ -88,8 +88,7 @@ def _ended(command: Command, lab: Lab, style: str, writes: int, whole: Outcome, 
 def _counts(lab: Lab) -> tuple[int, ...]:
     """Of what a command adds all of or none of."""
     project = lab.project
-    journals = project.judgements.all(), project.judgements.proposed(), Demonstrations(project).all()
-    return tuple(map(len, journals))
+    return len(project.judgements.all()), len(project.judgements.proposed()), len(Demonstrations(project).all())
 
 
 def _damage(lab: Lab, before: dict[Path, bytes], finished: dict[Path, bytes]) -> Iterator[str]:
