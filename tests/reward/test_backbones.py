@@ -7,6 +7,7 @@ import pytest
 from fpl_core.axes import AxisScale
 from fpl_core.errors import UserError
 from fpl_core.steps import Frame, Step
+from fpl_core.tracking import Tracking
 from fpl_reward.live import LiveScores
 from fpl_reward.train import RewardRecipe, new_backbone
 from tests.support import ROBOT, make_episode
@@ -78,8 +79,8 @@ def test_linear_attention_cannot_share_a_trunk(tiny_vlms):
 
 def test_live_scores_equal_the_offline_ones_across_windows(backbone):
     axes = [SimpleNamespace(slug=text, question=text, scale=AxisScale(mean=0, std=1)) for text in QUESTIONS]
-    card = SimpleNamespace(name="model", backbone=backbone.config, axes=axes)
-    live = LiveScores(SimpleNamespace(card=card, scorer=backbone), ROBOT)
+    card = SimpleNamespace(name="model", kind="preference", backbone=backbone.config, axes=axes)
+    live = LiveScores(SimpleNamespace(card=card, scorer=backbone), ROBOT, Tracking({}, ROBOT.arm.base_frame))
     for name, episode in {"earlier": make_episode(steps=12, seed=3), "this": EPISODE}.items():
         for tick, time in enumerate(100 + episode.times):
             for camera, frames in episode.frames.items():

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from fpl_core.errors import UserError
 from fpl_core.objects import POSE, POSE_STALE_S, Position, pose_position
 
@@ -21,6 +23,10 @@ class Tracking:
                 self.positions[name], self._seen[name], self._faults[name] = position, time, ""
         except UserError as error:
             self._faults[name] = str(error)
+
+    def state(self) -> np.ndarray:
+        """Every object's position, in the order of `position_names(topics)`."""
+        return np.ravel([self.positions[name] for name in self.topics])
 
     def unseen(self, now: float) -> dict[str, float]:
         """The objects that have been out of sight for too long, and for how long (s)."""

@@ -9,8 +9,10 @@ import numpy as np
 from fpl_core.axes import AxisScore, Trace
 from fpl_core.episode import SAME_TIME, Episode, EpisodeInfo
 from fpl_core.errors import UserError
+from fpl_core.objects import position_names
 from fpl_core.robot import RobotConfig
 from fpl_core.steps import Frame, Step
+from fpl_core.tracking import Tracking
 from fpl_reward.scoring import Scoring
 
 if TYPE_CHECKING:
@@ -25,10 +27,17 @@ class LiveScores:
     One thread may feed it while another calls `scores`.
     """
 
-    def __init__(self, scoring: Scoring, robot: RobotConfig) -> None:
+    def __init__(self, scoring: Scoring, robot: RobotConfig, tracking: Tracking) -> None:
         if scoring.card.kind == "progress":
             raise UserError(f"{scoring.card.name} grades finished episodes only. Live scores need another model.")
-        self._scoring, self._robot = scoring, robot
+        self._scoring, self._robot, self._tracking = scoring, robot, tracking
+        if (config := scoring.card.backbone).kind == "demonstration" and (
+            unplaced := set(config.layout.objects) - {*config.fixed, *tracking.topics}
+        ):
+            raise UserError(
+                f"{scoring.card.name} must know where {min(unplaced)} is. For live scores, add its topic to the "
+                "robot's pose_topics in fpl.yaml."
+            )
         self._frames: dict[str, list[Frame]] = {camera: [] for camera in robot.cameras}
         self._first: Step | None = None
         self._periods = 0.0
@@ -42,6 +51,8 @@ class LiveScores:
         """Says whether there is something new to score."""
         if not step.episode or step.executed is None or not all(self._frames.values()):
             return False
+        if len(self._tracking.positions) < len(self._tracking.topics):
+            return False
         if self._first is None or self._first.episode != step.episode:
             self._first, self._periods, self._waiting = step, -1, deque()
         time = step.time - self._first.time
@@ -53,11 +64,13 @@ class LiveScores:
             camera: [next((f for f in reversed(frames) if f.time <= step.time + SAME_TIME), frames[0]).jpeg]
             for camera, frames in self._frames.items()
         }
-        name = step.episode
-        info = EpisodeInfo(id=name, recording=name, task="", source="rollout", joint_names=self._robot.arm.joints)
-        self._waiting.append(
-            (time, Episode(info, np.zeros(1), seen, np.array([step.joints]), np.array([step.gripper])))
+        name, joint_names, state_names = step.episode, self._robot.arm.joints, position_names(self._tracking.topics)
+        info = EpisodeInfo(
+            id=name, recording=name, task="", source="rollout", joint_names=joint_names, state_names=state_names
         )
+        joints, gripper = np.array([step.joints]), np.array([step.gripper])
+        state = self._tracking.state()[None] if state_names else None
+        self._waiting.append((time, Episode(info, np.zeros(1), seen, joints, gripper, state=state)))
         return True
 
     def scores(self) -> list[AxisScore]:

@@ -8,8 +8,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
 from fpl_core import names
 from fpl_core.actions import DROID
 from fpl_core.bags.episode_bag import PROPOSED
@@ -80,7 +78,7 @@ class _Take:
             self._first_step, self._joints = step.time, step.joints
         self._moved |= bool((step.joints != self._joints).any())
         if tracked := self._tracking.topics:
-            writer.state(time_ns, np.ravel([self._tracking.positions[name] for name in tracked]))
+            writer.state(time_ns, self._tracking.state())
             for name, age in self._tracking.unseen(step.time).items():
                 self._gaps[tracked[name]] = max(self._gaps.get(tracked[name], 0.0), age)
         writer.joints(time_ns, step.joints, step.gripper)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.parameter import Parameter
@@ -14,9 +14,11 @@ from fpl_core import names
 from fpl_core.errors import UserError, cure_for_import
 from fpl_core.nodes.base import OK, WARN, Health, ProjectNode, run
 from fpl_core.nodes.convert import score_to_message, to_stamp
+from fpl_core.nodes.poses import follow_poses
 from fpl_core.nodes.streams import follow
 from fpl_core.steps import Step
 from fpl_core.store.rewards import find_reward
+from fpl_core.tracking import Tracking
 from fpl_msgs.msg import Scores
 from fpl_msgs.srv import ScoreEpisode
 from fpl_reward.live import LiveScores
@@ -45,6 +47,12 @@ class RewardNode(ProjectNode):
             self._go_live(True)
         self.add_on_set_parameters_callback(self._on_set)
         self.create_service(ScoreEpisode, names.SCORE, self.threaded(self._on_score), callback_group=self.overlapping)
+
+    @cached_property
+    def _tracking(self) -> Tracking:
+        """The objects are followed from when live scores are first asked for."""
+        follow_poses(self, tracking := Tracking(self.robot.pose_topics, self.robot.arm.base_frame))
+        return tracking
 
     def _scoring(self, model: str) -> Scoring:
         with self._loading:
@@ -77,7 +85,7 @@ class RewardNode(ProjectNode):
             self.destroy_subscription(self._streams.pop())
         if live:
             scoring = self._scoring("")
-            scores = LiveScores(scoring, self.robot)
+            scores = LiveScores(scoring, self.robot, self._tracking)
             self._scored = self._worker.submit(scoring.warm_up)
             self._streams = follow(self, scores.on_frame, partial(self._on_step, scores))
 
@@ -96,7 +104,8 @@ class RewardNode(ProjectNode):
             name = find_reward(self.project.models, self._model)
         except UserError as error:
             return WARN, str(error)
-        return (WARN, f"live scores fail: {self._problem}") if self._problem else (OK, name)
+        problem = self._problem or (self._streams and self._tracking.problem(time.time()))
+        return (WARN, f"live scores fail: {problem}") if problem else (OK, name)
 
 
 def main() -> None:
