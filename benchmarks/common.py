@@ -7,8 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from fpl_bringup.cli.common import print_json, print_table
 from fpl_core.project import Project
+
+PUBLIC_PREFERENCES = Path(__file__).parents[2] / "shared" / "data" / "preferences"
+SEEDS = 3
+T_95 = 4.303
+"""Student's t for that many seeds."""
 
 
 def options(description: str | None) -> argparse.ArgumentParser:
@@ -21,6 +29,11 @@ def options(description: str | None) -> argparse.ArgumentParser:
 def scratch_project(task: str = "") -> Iterator[Project]:
     with tempfile.TemporaryDirectory(prefix="fpl-benchmark-") as folder:
         yield Project.create(Path(folder), task)
+
+
+def half_width(values: ArrayLike) -> float:
+    """Of the 95% interval of a mean over `SEEDS` seeds."""
+    return T_95 * float(np.std(np.asarray(values), ddof=1)) / SEEDS**0.5
 
 
 def report(figures: Mapping[str, Any], targets: Mapping[str, str]) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmarks.common import options, report, scratch_project
+from benchmarks.common import PUBLIC_PREFERENCES, options, report, scratch_project
 from fpl_core.episode import Episode, EpisodeInfo
 from fpl_core.judgement import Judgement, Winner
 from fpl_core.progress import track
@@ -21,7 +21,7 @@ from fpl_reward.card import COMPACT
 from fpl_reward.scoring import Scoring
 from fpl_reward.train import RewardRecipe, train_reward
 
-DATA = Path(__file__).parents[2] / "shared" / "data" / "preferences" / "door_crowd"
+DATA = PUBLIC_PREFERENCES / "door_crowd"
 AXIS = "progress in opening the door"
 FOLDS = 5
 SEGMENT = 50

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import options, report, scratch_project
+from benchmarks.common import SEEDS, half_width, options, report, scratch_project
 from benchmarks.crowd import DATA, Crowd
 from benchmarks.fb import door, franka, point_mass
 from benchmarks.fb.point_mass import FEW, MANY
@@ -13,9 +13,6 @@ from fpl_bringup.cli.common import print_table
 from fpl_core.progress import note
 from fpl_sim.reaching import RADIUS, Reaches
 
-SEEDS = 3
-T_95 = 4.303
-"""Student's t for three values."""
 TARGETS = {
     "over_baseline": f"at least 1.7, at {FEW} pairs",
     "of_true_reward": f"at least 0.9, at {MANY} pairs",
@@ -27,7 +24,7 @@ TARGETS = {
 
 def _shown(values: np.ndarray, digits: int) -> str:
     """The mean over seeds, with its 95% interval."""
-    spread = f" ± {T_95 * values.std(ddof=1) / SEEDS**0.5:.{digits}f}" if len(values) == SEEDS else ""
+    spread = f" ± {half_width(values):.{digits}f}" if len(values) == SEEDS else ""
     return f"{values.mean():.{digits}f}{spread}"
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import options, report
+from benchmarks.common import SEEDS, half_width, options, report
 from benchmarks.masked_irl import real, simulated
 from benchmarks.masked_irl.truth import LAYOUT, SPARSE, instruction, true_mask
 from fpl_core.progress import note
@@ -18,9 +18,6 @@ from fpl_learn.language import language_model
 from fpl_reward.demonstration.masks import keyword_mask, model_mask
 
 SMALL_MODEL = "google/flan-t5-base"
-SEEDS = 3
-T_95 = 4.303
-"""Student's t for three seeds."""
 TARGETS = {
     "real_win_rate": "at least 0.80",
     "real_regret_ratio": "at most 0.5",
@@ -35,10 +32,6 @@ def _over_seeds(runs: Sequence[Any], summary: Any) -> Any:
     if isinstance(runs[0], dict):
         return {name: _over_seeds([run[name] for run in runs], summary) for name in runs[0]}
     return float(summary(runs))
-
-
-def _half_width(values: Sequence[float]) -> float:
-    return T_95 * float(np.std(values, ddof=1)) / SEEDS**0.5
 
 
 def _remarks(half_widths: dict[str, Any], prefix: str = "") -> dict[str, str]:
@@ -76,7 +69,7 @@ def main() -> None:
     for seed in range(arguments.seed, arguments.seed + SEEDS):
         note(f"Seed {seed}")
         runs[str(seed)] = (real.measure(data, local, seed) if data else {}) | simulated.measure(seed)
-    means, half_widths = (_over_seeds(list(runs.values()), summary) for summary in (np.mean, _half_width))
+    means, half_widths = (_over_seeds(list(runs.values()), summary) for summary in (np.mean, half_width))
     # Where a flat curve is crossed is noisy, and the mean of such ratios flatters. So the mean curves decide.
     means["data_saving"] = simulated.data_saving(means["simulated"])
     by_seed = {seed: {name: run[name] for name in TARGETS if name in run} for seed, run in runs.items()}

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.common import PUBLIC_PREFERENCES
 from benchmarks.masked_irl.learners import Learner, train
 from benchmarks.masked_irl.truth import LAYOUT, PUBLISHED_CUP, Exam, scaled_features
 from fpl_reward.demonstration.clarifying import clarified, differences
@@ -16,7 +17,7 @@ from fpl_reward.demonstration.learning import Examples
 from fpl_reward.demonstration.masks import keyword_mask
 from fpl_reward.demonstration.wording import Sentence, sentences, spelled
 
-DATA = Path(__file__).parents[3] / "shared" / "data" / "preferences" / "franka_demos"
+DATA = PUBLIC_PREFERENCES / "franka_demos"
 USUAL, ALL = 10, 24
 """Demonstrations per preference."""
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benchmarks.common import options, report, scratch_project
+from benchmarks.common import PUBLIC_PREFERENCES, options, report, scratch_project
 from benchmarks.progress.episodes import successes
 from benchmarks.progress.policy import policy_figures
 from benchmarks.progress.recipe import recipe_figures
@@ -10,7 +10,7 @@ from benchmarks.progress.smolvlm import clip_figures, curve_figures
 from fpl_core.progress import note
 from fpl_sim.world import World
 
-CLIPS = Path(__file__).parents[3] / "shared" / "data" / "preferences" / "robot_clips"
+CLIPS = PUBLIC_PREFERENCES / "robot_clips"
 TARGETS = {"mae": "<= 0.33", "false_success_rate": "<= 0.05", "policy_gain": ">= 0.25", "curve_speedup": ">= 4"}
 
 

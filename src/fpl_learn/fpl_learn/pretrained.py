@@ -1,6 +1,6 @@
 """Pretrained models, by hub name or folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from fpl_core.errors import UserError
@@ -18,3 +18,9 @@ def fetching(name: str) -> Iterator[None]:
     except (OSError, ValueError) as error:
         reason = str(error).strip().splitlines()[0]
         raise UserError(f'Cannot load "{name}": {reason} Give a Hugging Face name or a model folder.') from None
+
+
+def refuse_missing(name: str, keys: Iterable[str]) -> None:
+    """transformers fills in the weights that a checkpoint lacks at random, and only logs it."""
+    if missing := sorted(keys):
+        raise UserError(f"{name} lacks {len(missing)} weights, such as {missing[0]}. Download it again.")

@@ -53,15 +53,12 @@ class _Extras(Document):
 class Answerer:
     """Call it from one thread at a time."""
 
-    def __init__(self, card: PolicyCard, policy: Policy, stock: StockClients, guidance: float | None = None) -> None:
+    def __init__(
+        self, about: PolicyCard | protocol.Handshake, policy: Policy, stock: StockClients, guidance: float | None = None
+    ) -> None:
+        """A policy that was never trained has no card, and brings its own handshake."""
         self._policy, self._stock, self._guidance = policy, stock, guidance
-        self.handshake = protocol.Handshake(
-            **dict(card.spec),
-            horizon=card.model.horizon,
-            image_size=card.model.image_size,
-            statistics=card.model.statistics if card.model.kind == "pi05" else None,
-            sha256=card.sha256,
-        )
+        self.handshake = _handshake(about) if isinstance(about, PolicyCard) else about
 
     def warm_up(self, task: str) -> None:
         """The first chunk is slow, and a profile that does not fit the prompt should stop the server now."""
@@ -95,6 +92,16 @@ class Answerer:
         if not np.isfinite(actions).all():  # A stock client would pass them on to the arm.
             raise UserError(f"{spec.name} gave actions that are not finite. Check the request's joints and gripper.")
         return {"actions": actions[: self._stock.horizon] if stock else actions, "policy_timing": timing}
+
+
+def _handshake(card: PolicyCard) -> protocol.Handshake:
+    return protocol.Handshake(
+        **dict(card.spec),
+        horizon=card.model.horizon,
+        image_size=card.model.image_size,
+        statistics=card.model.statistics if card.model.kind == "pi05" else None,
+        sha256=card.sha256,
+    )
 
 
 def _prompt(value: Any) -> str:

@@ -52,14 +52,9 @@ class PathFollower:
         return np.column_stack([np.array(speeds) / arm_controller().speed_per_unit, np.full(HORIZON, self._closure)])
 
 
-class _PathAnswerer(Answerer):
-    def __init__(self, follower: PathFollower) -> None:
-        self._policy, self._stock, self._guidance = follower, StockClients(), None
-        self.handshake = protocol.Handshake(**dict(follower.spec), horizon=HORIZON)
-
-
 @contextmanager
 def served(follower: PathFollower) -> Iterator[str]:
     """Its address on loopback, for the policy node."""
-    with listen("127.0.0.1", 0) as listener, serving(_PathAnswerer(follower), listener) as (address, _):
+    answerer = Answerer(protocol.Handshake(**dict(follower.spec), horizon=HORIZON), follower, StockClients())
+    with listen("127.0.0.1", 0) as listener, serving(answerer, listener) as (address, _):
         yield address

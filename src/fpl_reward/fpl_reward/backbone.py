@@ -11,6 +11,7 @@ import torch
 from fpl_core.axes import Trace
 from fpl_core.episode import Episode
 from fpl_core.errors import UserError
+from fpl_core.interfaces import Scorer
 from fpl_learn.frames import prepare_frames
 from fpl_learn.weights import save_weights
 from fpl_reward.config import BackboneConfig
@@ -45,7 +46,7 @@ class Stream(ABC):
         """The newest step's score per question. `recent` is that step, after the one before it if there was one."""
 
 
-class RewardModel(torch.nn.Module, ABC):
+class RewardModel(torch.nn.Module, Scorer):
     """What scoring needs of every kind of model."""
 
     config: BackboneConfig

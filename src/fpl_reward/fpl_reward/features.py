@@ -14,8 +14,10 @@ import safetensors.numpy
 
 from fpl_core.errors import UserError
 from fpl_core.judgement import Clip
+from fpl_core.progress import track
 from fpl_core.project import Project
 from fpl_learn.prefetch import prefetched
+from fpl_learn.processes import my_share, wait_for_all
 from fpl_reward.backbone import Encoded, RewardModel
 
 FOLDER = "features-1"
@@ -105,6 +107,13 @@ class EncodedClips(Mapping[Clip, Encoded]):
                 self._kept[clip] = encoded
                 self._bytes += encoded.vision.nbytes + encoded.state.nbytes
             yield encoded
+
+    def read_all(self) -> None:
+        """Fill the cache before training. Under torchrun, each process reads its share and waits for the others."""
+        mine = my_share(list(self))
+        for _ in track(self.fetch(mine), "Reading episodes", len(mine)):
+            pass
+        wait_for_all()
 
     def __getitem__(self, clip: Clip) -> Encoded:
         return self._kept.get(clip) or next(self.fetch([clip]))

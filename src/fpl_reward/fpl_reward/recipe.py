@@ -12,6 +12,7 @@ from fpl_learn.training import Schedule, best_device
 from fpl_reward.backbone import Backbone
 from fpl_reward.card import COMPACT, DEFAULT_BACKBONE, CompactConfig, Inputs, Layout
 from fpl_reward.compact import CompactBackbone
+from fpl_reward.options import BackboneOptions
 
 COMPACT_SCHEDULE = Schedule(steps=600, batch_size=16, learning_rate=3e-3, weight_decay=0.05)
 VLM_SCHEDULE = Schedule(steps=2000, batch_size=8, learning_rate=1e-5)
@@ -20,11 +21,7 @@ MAX_LORA_RANK = 512
 
 
 @dataclass(frozen=True, slots=True)
-class RewardRecipe:
-    """None stands for the backbone's default."""
-
-    backbone: str | None = None
-    name: str | None = None
+class RewardRecipe(BackboneOptions):
     inputs: Inputs = "both"
     layout: Layout | None = None
     image_size: int | None = None
@@ -46,18 +43,8 @@ class RewardRecipe:
     start_from: str | None = None
     """A progress model of the project, whose weights and backbone to start with."""
 
-    def given(self, *names: str) -> dict[str, object]:
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
-
     def check(self) -> None:
-        if self.backbone is None and not torch.cuda.is_available():
-            raise UserError(
-                f"The default backbone, {DEFAULT_BACKBONE}, needs a GPU and there is none. "
-                "Use `--backbone compact`, which trains in seconds on a CPU."
-            )
-        if self.backbone == COMPACT and (misplaced := self.given("layout", "lora_rank", "bf16", "window")):
-            option = "--" + next(iter(misplaced)).replace("_", "-")
-            raise UserError(f"{option} is for a vision-language model. Leave it out with `--backbone compact`.")
+        self.check_backbone(DEFAULT_BACKBONE, "layout", "lora_rank", "bf16", "window")
         if self.backbone != COMPACT and self.inputs == "state":
             raise UserError("A vision-language model reads pictures only. Use `--backbone compact` for state.")
         if self.lora_rank is not None and not 1 <= self.lora_rank <= MAX_LORA_RANK:

@@ -11,10 +11,10 @@ from fpl_core.axes import Axis, AxisScale, Trace
 from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError
 from fpl_core.judgement import Clip
-from fpl_core.progress import note, track
+from fpl_core.progress import note
 from fpl_core.project import Project
 from fpl_learn.checkpoints import CHECKPOINT_FILE
-from fpl_learn.processes import from_all, is_main, my_share, wait_for_all
+from fpl_learn.processes import from_all, is_main, my_share
 from fpl_learn.training import Run
 from fpl_reward.accuracy import accuracy_of, label_warnings, outcomes
 from fpl_reward.backbone import Backbone
@@ -48,10 +48,7 @@ def train_reward(project: Project, recipe: RewardRecipe, shard: bool = False, sa
         start.hand_over(backbone)
     readable = [info.id for info in infos.values() if backbone.config.can_read(info)]
     clips = EncodedClips(FeatureCache(project, backbone), [*judged, *((episode, None) for episode in readable)])
-    mine = my_share(list(clips))
-    for _ in track(clips.fetch(mine), "Reading episodes", len(mine)):
-        pass
-    wait_for_all()
+    clips.read_all()
     folder = project.cache / "runs" / f"reward-{sha256(repr((recipe, training)).encode()).hexdigest()[:12]}"
     losses = fit_comparisons(backbone, clips, training, schedule, Run(folder, save_every_s, shard))
     backbone.finish()

@@ -5,18 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from fpl_core.actions import ARM_JOINTS
 from fpl_core.episode import Episode
 from fpl_core.project import Project
 from fpl_sim.demonstrator import Demonstrator, Style
 from fpl_sim.tape import Tape
 from fpl_sim.task import TIME_LIMIT_S, Referee, Verdict
+from fpl_sim.tremor import Tremor
 from fpl_sim.workers import in_worlds
 from fpl_sim.world import World
 
 Styles = Callable[[np.random.Generator], Style]
-TREMOR = 0.025
-"""A disturbance on the arm, in joint command units. The demonstrations then show how to correct errors."""
 
 
 def episode_id(seed: int, index: int) -> str:
@@ -35,13 +33,11 @@ def perform(
     rng = np.random.default_rng([seed, index])
     world.reset(rng)
     demonstrator, referee = Demonstrator(world, styles(rng)), Referee(world)
-    tape, tremor = Tape(world), np.zeros(ARM_JOINTS)
+    tape, tremor = Tape(world), Tremor(rng)
 
     def tick() -> None:
-        nonlocal tremor
         tape.note(action := demonstrator.act())
-        tremor = 0.8 * tremor + 0.6 * rng.normal(0, TREMOR, ARM_JOINTS)
-        world.step(action + np.append(tremor, 0.0))
+        world.step(action + np.append(tremor.next(), 0.0))
 
     while not referee.watch() and world.data.time < TIME_LIMIT_S:
         tick()

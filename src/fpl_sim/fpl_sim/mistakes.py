@@ -6,14 +6,14 @@ from typing import Literal
 
 import numpy as np
 
-from fpl_core.actions import ACTION_WIDTH, ARM_JOINTS
+from fpl_core.actions import ACTION_WIDTH
 from fpl_core.episode import Episode
 from fpl_core.grades import COMPLETION, SUCCESS
 from fpl_sim import scene
-from fpl_sim.collect import TREMOR
 from fpl_sim.demonstrator import Demonstrator, Style
 from fpl_sim.tape import Tape
 from fpl_sim.task import TIME_LIMIT_S, Referee, Verdict
+from fpl_sim.tremor import Tremor
 from fpl_sim.world import World
 
 Mistake = Literal["wrong bowl", "drop", "early stop"]
@@ -87,7 +87,7 @@ def _run(world: World, layout: int, bowl: str, plan: Style | np.ndarray, tape: T
     """Demonstrate in a style, or play actions back. The same layout brings the same tremor."""
     rng = np.random.default_rng(layout)
     world.reset(rng)
-    referee, grader, tremor = Referee(world), Grader(world, bowl), np.zeros(ARM_JOINTS)
+    referee, grader, tremor = Referee(world), Grader(world, bowl), Tremor(rng)
     act: Callable[[], np.ndarray] = Demonstrator(world, plan).act if isinstance(plan, Style) else iter(plan).__next__
     actions: list[np.ndarray] = []
     levels: list[int] = []
@@ -99,8 +99,7 @@ def _run(world: World, layout: int, bowl: str, plan: Style | np.ndarray, tape: T
         levels.append(grader.watch())
         if tape:
             tape.note(actions[-1])
-        tremor = 0.8 * tremor + 0.6 * rng.normal(0, TREMOR, ARM_JOINTS)
-        world.step(actions[-1] + np.append(tremor, 0.0))
+        world.step(actions[-1] + np.append(tremor.next(), 0.0))
 
 
 def _halted(actions: np.ndarray, tick: int, gripper: float) -> np.ndarray:

@@ -13,6 +13,7 @@ from fpl_core.project import Project
 from fpl_core.robot import RobotConfig
 from fpl_sim.tape import Tape
 from fpl_sim.task import Referee
+from fpl_sim.tremor import Tremor
 from fpl_sim.workers import in_worlds
 from fpl_sim.world import World
 
@@ -47,16 +48,15 @@ def wander(world: World, seed: int, index: int) -> Episode:
     """From a random place through random waypoints, with an unsteady hand and the gripper open."""
     rng = np.random.default_rng([seed, index])
     start_at(world, point := rng.uniform(LOW, HIGH), rng)
-    tape, path, command, tremor = Tape(world), [], np.zeros(ARM_JOINTS), np.zeros(ARM_JOINTS)
+    tape, path, command, tremor = Tape(world), [], np.zeros(ARM_JOINTS), Tremor(rng, TREMOR)
     for tick in range(round(rng.uniform(*DURATION_S) / world.robot.tick)):
         if tick == 0 or rng.random() < world.robot.tick:
             point = np.clip(rng.normal(point, HOP), LOW, HIGH)
             goal, pace = posture(world.robot, point), rng.uniform(0.1, 0.4)
         wanted = 1.5 * (goal - world.joints)
         command += 0.5 * (wanted / max(1.0, np.abs(wanted).max() / pace) - command)
-        tremor = 0.8 * tremor + 0.6 * rng.normal(0, TREMOR, ARM_JOINTS)
         path.append(world.tool)
-        tape.note(action := np.append(command + tremor, 0.0))
+        tape.note(action := np.append(command + tremor.next(), 0.0))
         world.step(action)
     distances = {name: np.linalg.norm(np.subtract(path, centre), axis=1).mean() for name, centre in REGIONS.items()}
     episode = tape.episode(_episode_id(seed, index), Referee(world).verdict(), policy="scripted play")

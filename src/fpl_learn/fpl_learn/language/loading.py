@@ -8,7 +8,7 @@ import safetensors
 import torch
 
 from fpl_core.errors import UserError
-from fpl_learn.pretrained import fetching
+from fpl_learn.pretrained import fetching, refuse_missing
 
 
 def load_pretrained(kind: Any, name: str, dtype: torch.dtype) -> Any:
@@ -20,8 +20,7 @@ def load_pretrained(kind: Any, name: str, dtype: torch.dtype) -> Any:
         raise UserError(
             f"The weights of {name} do not load ({str(error).splitlines()[0]}). Fetch them again."
         ) from None
-    if missing := sorted(report["missing_keys"]):
-        raise UserError(f"{name} lacks {len(missing)} weights, such as {missing[0]}. Download it again.")
+    refuse_missing(name, report["missing_keys"])
     return model
 
 

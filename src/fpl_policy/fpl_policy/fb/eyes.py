@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from fpl_core.errors import UserError
-from fpl_learn.pretrained import fetching
+from fpl_learn.pretrained import fetching, refuse_missing
 from fpl_policy.fb.config import Vision
 
 COMPONENTS = 12
@@ -40,8 +40,7 @@ class Eyes(nn.Module):
             )
         if encoder.main_input_name != "pixel_values" or not {"image_mean", "image_std"} <= processing.keys():
             raise UserError(f"{name} is not a plain image encoder. Use one such as facebook/dinov2-small.")
-        if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
-            raise UserError(f"{name} lacks {len(missing)} weights, such as {missing[0]}. Download it again.")
+        refuse_missing(name, (key for key in report["missing_keys"] if not key.startswith("pooler.")))
         size = min(getattr(encoder.config, "image_size", MAX_IMAGE_SIZE), MAX_IMAGE_SIZE)
         vision = Vision(
             encoder=name,

@@ -12,6 +12,7 @@ from transformers import AutoTokenizer, PI05Config, PI05ForConditionalGeneration
 from fpl_core.errors import UserError
 from fpl_core.store.models import WEIGHTS_FILE
 from fpl_learn.pretrained import fetching
+from fpl_learn.weights import make_readable
 from fpl_policy.normalisation import STATISTICS_FILE, Statistics
 
 HORIZON = 16
@@ -110,7 +111,7 @@ def _tokenizer(name: str, config: Any) -> Any:
 def save_checkpoint(model: Any, tokenizer: Any, statistics: Statistics, folder: Path) -> None:
     """A folder that stock transformers opens, and that can be the base of another run."""
     model.save_pretrained(folder, max_shard_size="1000GB", save_original_format=False)
-    (folder / WEIGHTS_FILE).chmod(folder.stat().st_mode & 0o666)
+    make_readable(folder)
     tokenizer.save_pretrained(folder)
     statistics.write(folder / STATISTICS_FILE)
 

@@ -12,6 +12,7 @@ from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError, choices
 from fpl_learn.training import Schedule, best_device
 from fpl_reward.config import COMPACT
+from fpl_reward.options import BackboneOptions
 from fpl_reward.progress.compact import CompactProgress
 from fpl_reward.progress.config import ProgressConfig, plain
 from fpl_reward.progress.model import ProgressModel
@@ -25,11 +26,7 @@ VLM_SCHEDULE = Schedule(steps=500, batch_size=8, learning_rate=1e-4, bf16=False)
 
 
 @dataclass(frozen=True, slots=True)
-class ProgressRecipe:
-    """None stands for the backbone's default."""
-
-    backbone: str | None = None
-    name: str | None = None
+class ProgressRecipe(BackboneOptions):
     prompt: str | None = None
     camera: str | None = None
     frames: int | None = None
@@ -43,9 +40,6 @@ class ProgressRecipe:
     batch_size: int | None = None
     learning_rate: float | None = None
     seed: int = 0
-
-    def given(self, *names: str) -> dict[str, object]:
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def schedule(self) -> Schedule:
         return (COMPACT_SCHEDULE if self.backbone == COMPACT else VLM_SCHEDULE).changed(
@@ -61,13 +55,9 @@ def new_model(
     cameras = [name for name, _ in Counter(camera for info in episodes for camera in info.cameras).most_common()]
     if recipe.camera and cameras and recipe.camera not in cameras:
         raise UserError(f'No episode has a camera "{recipe.camera}". ' + choices(recipe.camera, cameras))
+    recipe.check_backbone(DEFAULT_BACKBONE, "prompt", "frames", "bf16", "lora_rank")
     if recipe.backbone == COMPACT:
         return _compact(recipe, [recipe.camera] if recipe.camera else sorted(cameras), tasks).to(best_device()).eval()
-    if recipe.backbone is None and not torch.cuda.is_available():
-        raise UserError(
-            f"The default backbone, {DEFAULT_BACKBONE}, needs a GPU and there is none. "
-            "Use `--backbone compact`, which trains in seconds on a CPU."
-        )
     from fpl_reward.progress.vlm import VlmProgress, default_image_size
 
     source = recipe.backbone or DEFAULT_BACKBONE
@@ -95,9 +85,6 @@ def outside_camera(cameras: Sequence[str]) -> str:
 def _compact(recipe: ProgressRecipe, cameras: Sequence[str], tasks: Sequence[str] | None) -> CompactProgress:
     if tasks is None:
         raise UserError("The compact network knows nothing untrained. Use `fpl reward train --kind progress`.")
-    if misplaced := recipe.given("prompt", "frames", "bf16", "lora_rank"):
-        option = "--" + next(iter(misplaced)).replace("_", "-")
-        raise UserError(f"{option} is for a vision-language model. Leave it out with `--backbone compact`.")
     settings = {"base": COMPACT, "cameras": cameras, "tasks": sorted(set(map(plain, tasks)))}
     model = CompactProgress(parse(ProgressConfig, settings | recipe.given("image_size"), "The backbone"))
     model.learn_words()

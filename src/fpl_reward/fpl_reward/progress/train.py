@@ -10,7 +10,7 @@ from fpl_core.grades import COMPLETION, LEVELS, SCALE
 from fpl_core.progress import track
 from fpl_core.project import Project
 from fpl_learn.checkpoints import CHECKPOINT_FILE
-from fpl_learn.processes import is_main, my_share, wait_for_all
+from fpl_learn.processes import is_main
 from fpl_learn.training import Run, fit
 from fpl_reward.card import RewardAxis, RewardCard
 from fpl_reward.features import EncodedClips, FeatureCache
@@ -48,10 +48,7 @@ def train_progress(project: Project, recipe: ProgressRecipe, save_every_s: float
     model = new_model(recipe, [infos[example.episode] for example in chosen], [example.task for example in chosen])
     training = [example for example in chosen if model.config.can_read(infos[example.episode])]
     clips = EncodedClips(FeatureCache(project, model), map(model.clip_of, training))
-    mine = my_share(list(clips))
-    for _ in track(clips.fetch(mine), "Reading episodes", len(mine)):
-        pass
-    wait_for_all()
+    clips.read_all()
     by_level = [some for level in LEVELS if (some := [example for example in training if example.level == level])]
 
     def draw(rng: np.random.Generator) -> Batch:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,11 @@ from transformers import AutoConfig, AutoModelForImageTextToText
 from fpl_core.episode import Episode
 from fpl_core.errors import UserError
 from fpl_core.grades import LEVELS
-from fpl_core.store.models import WEIGHTS_FILE
 from fpl_learn.language.loading import load_pretrained
 from fpl_learn.language.turns import SMOL_TYPES, Turns
 from fpl_learn.lora import add_lora, merge_lora
 from fpl_learn.pretrained import fetching
+from fpl_learn.weights import make_readable, sampled_hash
 from fpl_reward.backbone import Encoded
 from fpl_reward.progress.config import ProgressConfig
 from fpl_reward.progress.model import ProgressModel
@@ -72,18 +71,14 @@ class VlmProgress(ProgressModel):
         """As a stock transformers folder, which needs no download and can start a preference model."""
         with fetching(self.config.base):
             self.model.save_pretrained(folder, max_shard_size="1000GB")
-        (folder / WEIGHTS_FILE).chmod(folder.stat().st_mode & 0o666)
+        make_readable(folder)
         self.turns.save(folder)
 
     def encoding(self) -> str:
         """Models that were tuned from one base share their features."""
-        digest = sha256(
-            self.config.model_dump_json(include={"kind", "frames", "image_size", "cameras", "bf16"}).encode()
-        )
+        settings = self.config.model_dump_json(include={"kind", "frames", "image_size", "cameras", "bf16"})
         language = set(self.model.get_decoder().parameters())
-        for weight in (each for each in self.model.parameters() if each not in language):
-            digest.update(weight.flatten()[:: max(1, weight.numel() // 4096)].float().cpu().numpy().tobytes())
-        return digest.hexdigest()
+        return sampled_hash(settings, (each for each in self.model.parameters() if each not in language))
 
     def prepare(self, episode: Episode) -> Encoded:
         """Frames spread evenly from the first to the last. A short episode has fewer, and a lone one is doubled."""

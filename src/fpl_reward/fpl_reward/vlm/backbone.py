@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from fpl_core.progress import track
 from fpl_learn.encoders import Standardiser
 from fpl_learn.lora import add_lora, merge_lora
 from fpl_learn.processes import from_all
+from fpl_learn.weights import sampled_hash
 from fpl_reward.backbone import Backbone, Encoded, Stream
 from fpl_reward.card import VlmConfig
 from fpl_reward.uncertainty import Uncertainty
@@ -89,10 +89,8 @@ class VlmBackbone(Backbone):
 
     def encoding(self) -> str:
         """Models that were tuned from one base share their features."""
-        digest = sha256(self.config.model_dump_json(include={"period_s", "image_size", "cameras", "bf16"}).encode())
-        for weight in itertools.chain(*(module.parameters() for module in self.family.tower)):
-            digest.update(weight.flatten()[:: max(1, weight.numel() // 4096)].float().cpu().numpy().tobytes())
-        return digest.hexdigest()
+        settings = self.config.model_dump_json(include={"period_s", "image_size", "cameras", "bf16"})
+        return sampled_hash(settings, (weight for module in self.family.tower for weight in module.parameters()))
 
     @property
     def device(self) -> torch.device:

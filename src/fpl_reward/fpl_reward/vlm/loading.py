@@ -9,7 +9,7 @@ from transformers.initialization import no_init_weights
 
 from fpl_core.documents import parse
 from fpl_core.errors import UserError
-from fpl_learn.pretrained import fetching
+from fpl_learn.pretrained import fetching, refuse_missing
 from fpl_reward.card import Layout, VlmConfig
 from fpl_reward.vlm.backbone import VlmBackbone
 from fpl_reward.vlm.families import family_of
@@ -26,8 +26,7 @@ def pretrained_vlm(name: str, wanted: Layout | None, settings: Mapping[str, obje
             name, dtype=torch.float32, use_safetensors=True, output_loading_info=True
         )
         tokenizer = AutoTokenizer.from_pretrained(name)
-    if missing := sorted(report["missing_keys"]):
-        raise UserError(f"{name} lacks {len(missing)} weights, such as {missing[0]}. Download it again.")
+    refuse_missing(name, report["missing_keys"])
     return VlmBackbone(config, model, tokenizer)
 
 
