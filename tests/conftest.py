@@ -20,14 +20,13 @@ def project(tmp_path):
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     """The whole demo at a small size. Its reward model is fair; its policy only moves."""
-    from fpl_bringup.demo import loop
+    from fpl_bringup.demo import live, loop
     from tests.support import be_patient
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(loop, "LIVE", loop.LIVE[:1])
-        patch.setattr(loop, "LIVE_TRIES", 1)
-        steer_live = loop._steer_live
-        patch.setattr(loop, "_steer_live", lambda project, seed: steer_live(be_patient(project), seed))
+        patch.setattr(live, "LIVE", live.LIVE[:1])
+        patch.setattr(live, "LIVE_TRIES", 1)
+        patch.setattr(loop, "steer_live", lambda project, *rest: live.steer_live(be_patient(project), *rest))
         size = loop.Size(episodes=60, pairs=130, reward_steps=120, policy_steps=600, rollouts=3)
         return loop.run_demo(tmp_path_factory.mktemp("demo"), seed=1, size=size)
 

@@ -1,7 +1,6 @@
 """The demo command."""
 
 import itertools
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +18,7 @@ def demo(
     json: JsonOption = False,
 ) -> None:
     """Run the whole loop in simulation, steer live rollouts, and write a report."""
-    from fpl_bringup.demo.loop import Size, next_commands, run_demo
+    from fpl_bringup.demo.loop import Size, run_demo
 
     defaults = (Path("fpl-demo" if number == 1 else f"fpl-demo-{number}") for number in itertools.count(1))
     folder = folder or next(path for path in defaults if not path.exists())
@@ -30,5 +29,7 @@ def demo(
     print_table(["axis", "held-out accuracy"], result.reward_accuracy.items())
     print()
     print_table(*result.steering_table())
+    if result.left_out:
+        print(f"\n{result.left_out}")
     print(f"\nThe report is {result.report}. Try next:\n")
-    print("\n".join(f"  {command}" for command in next_commands(shlex.quote(str(folder)))))
+    print("\n".join(f"  {command}" for command in result.next_commands(str(folder))))

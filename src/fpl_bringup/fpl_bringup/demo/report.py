@@ -26,7 +26,7 @@ COLOURS = {
 FILM_FRAMES = 6
 
 
-def write_report(project: Project, result: DemoResult, commands: Sequence[str]) -> None:
+def write_report(project: Project, result: DemoResult) -> None:
     scoring = Scoring(project)
     shown = [
         {
@@ -37,10 +37,10 @@ def write_report(project: Project, result: DemoResult, commands: Sequence[str]) 
         for live in result.live
     ]
     template = (Path(__file__).parents[1] / "templates" / "demo.html").read_text()
+    commands = result.next_commands(project.root.name)
     page = jinja2.Template(template, autoescape=True).render(result=result, shown=shown, commands=commands)
     write_whole(result.report, page.encode())
-    if result.live:
-        write_whole(project.root / "steering.png", _film_strips(project, result.live))
+    write_whole(project.root / "steering.png", _film_strips(project, result.live))
 
 
 def _saved(figure: Figure, kind: str) -> bytes:

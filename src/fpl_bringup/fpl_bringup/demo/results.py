@@ -1,5 +1,6 @@
 """What the demo measured."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -30,6 +31,8 @@ class DemoResult:
     rollouts: Mapping[str, Summary]
     """By what was asked for."""
     live: list[LiveEpisode]
+    left_out: str | None
+    """What could not be shown on this computer."""
     report: Path
     seconds: float
 
@@ -45,6 +48,19 @@ class DemoResult:
     def steering_table(self) -> tuple[list[str], list[list[object]]]:
         return ["asked for", *Summary.HEADER], [[name, *summary.row()] for name, summary in self.rollouts.items()]
 
+    def next_commands(self, folder: str) -> list[str]:
+        project = f"--project {shlex.quote(folder)}"
+        with_ros = [
+            "source .venv/bin/activate",
+            f"fpl rollout {project} --target orange_bowl=p90 --target speed=p90 --episodes 1",
+        ]
+        return [
+            *(() if self.left_out else with_ros),
+            f"fpl policy eval {project} --profile careful",
+            f'fpl score {project} --axis speed --axis "blue bowl"',
+            f"fpl annotate {project}",
+        ]
+
     def figures(self) -> dict[str, Any]:
         return {
             "seed": self.seed,
@@ -55,6 +71,7 @@ class DemoResult:
             "live_episodes": sum(episode.followed for episode in self.live),
             "live_attempts": len(self.live),
             "live": [asdict(episode) for episode in self.live],
+            "left_out": self.left_out,
             "rollouts": {name: summary.model_dump() for name, summary in self.rollouts.items()},
             "report": str(self.report),
             "seconds": round(self.seconds, 1),
