@@ -3,15 +3,18 @@ ACTIVATE := source .venv/bin/activate &&
 LINT := $(ACTIVATE) ruff check . && ruff format --check . && mypy && lint-imports \
 	&& shellcheck scripts/* .ci/run docker/build-drivers docker/entrypoint
 PYTEST := $(ACTIVATE) OMP_NUM_THREADS=1 python -m pytest
-NODE_TESTS := tests/annotation tests/bringup tests/robot tests/sim
+NODE_TESTS := tests/annotation tests/bringup tests/manual tests/robot tests/sim
 
-.PHONY: setup demo lint test test-tools test-nodes test-rest
+.PHONY: setup demo reference lint test test-tools test-nodes test-rest
 
 setup:
 	@scripts/setup
 
 demo: setup
 	@$(ACTIVATE) fpl demo
+
+reference: setup
+	@$(ACTIVATE) python -m tests.manual.reference
 
 test-tools: setup
 	@scripts/system-packages .venv/bin/python test

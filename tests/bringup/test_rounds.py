@@ -7,6 +7,7 @@ from fpl_bringup.rounds.loop import practice_profile
 from fpl_bringup.targets import Targets
 from fpl_core.judgement import Judgement
 from fpl_policy.loading import policy_spec
+from tests.manual.pages import documented
 from tests.support import FPL, fpl, fpl_json, make_episode, refusal
 
 SMALL = (
@@ -27,7 +28,8 @@ def run_until(text, *arguments):
 
 def test_a_round_survives_kills_waits_for_people_and_takes_a_new_axis(trained):
     before = trained.episodes.ids()
-    command = "iterate", "--project", trained.root, "--target", "speed=p90", "--rollouts", 3, "--pairs", 2, "--people"
+    options = "--project", trained.root, "--rollouts", 3, "--pairs", 2, "--people"
+    command = *documented("rounds.md", "fpl iterate"), *options
     run_until("Waiting for judged pairs: 0 of 2", *command)
     new = sorted(set(trained.episodes.ids()) - set(before))
     seen = [info.id for info in trained.episodes.infos() if info.id in before and not info.held_out]
@@ -78,7 +80,8 @@ def test_a_suggestion_has_episodes_near_it_and_an_impossible_wish_has_none(train
 
 
 def test_a_search_tries_each_quantile_and_puts_the_best_first(trained):
-    tried = fpl_json("targets", "--more", "speed", "--search", "--rollouts", 1, "--project", trained.root)
+    search = documented("steering.md", "fpl targets --more speed --search")
+    tried = fpl_json(*search, "--rollouts", 1, "--project", trained.root)
 
     assert {each["targets"]["speed"] for each in tried} == {"p95", "p85", "p70"}
     assert [each["success"] for each in tried] == sorted((each["success"] for each in tried), reverse=True)
@@ -86,7 +89,8 @@ def test_a_search_tries_each_quantile_and_puts_the_best_first(trained):
 
 def test_curves_sweep_each_axis_that_is_left_open(trained):
     fixed = [f"--target={axis}=p50" for axis in ("care", "blue_bowl", "orange_bowl", "yellow_bowl")]
-    points = fpl_json("policy", "eval", "--curves", *fixed, "--rollouts", 1, "--project", trained.root)
+    curves = documented("steering.md", "fpl policy eval --curves")
+    points = fpl_json(*curves, *fixed, "--rollouts", 1, "--project", trained.root)
 
     assert [point["targets"]["speed"] for point in points] == ["p5", "p25", "p50", "p75", "p95"]
     assert all(point["interval"][0] <= point["success"] <= point["interval"][1] for point in points)

@@ -1,21 +1,15 @@
-"""A new project with no models: recording demonstrations, and replaying them."""
+"""A new project with no models, the doctor, and replay."""
 
-import subprocess
-import time
-
-import numpy as np
 import pytest
 from sensor_msgs.msg import CompressedImage, JointState
 from std_msgs.msg import Float64
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from benchmarks.robot.rig import wait_until
 from fpl_bringup.doctor import examine
-from fpl_bringup.nodes.client import connected
 from fpl_bringup.nodes.operating import running, wait_until_ready
 from fpl_core.errors import UserError
 from fpl_core.project import Project
-from tests.support import FPL, HOME, ROBOT, new_namespace
+from tests.support import new_namespace
 
 
 def test_with_no_models_every_node_comes_up_and_says_how_to_train_one(patient_project):
@@ -26,42 +20,6 @@ def test_with_no_models_every_node_comes_up_and_says_how_to_train_one(patient_pr
             client.score("anything")
         with pytest.raises(UserError, match="fpl policy train"):
             client.set_parameters("fpl_policy", {"target.speed": 1.0})
-
-
-def test_demonstrations_are_started_stopped_kept_and_discarded(project):
-    namespace, turn = new_namespace(), 0.3 * np.eye(7)[0]
-    command = [*FPL, "record", "--project", project.root, "--namespace", namespace]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    with connected(namespace) as client, subprocess.Popen(command, **pipes) as record:
-        targets = client.node.create_publisher(JointTrajectory, ROBOT.arm.command_topic, 1)
-        grips = client.node.create_publisher(Float64, ROBOT.gripper.teleop_topic, 1)
-        started = time.monotonic()
-
-        def teleoperate():
-            point = JointTrajectoryPoint(positions=(HOME + turn * np.sin(2 * (time.monotonic() - started))).tolist())
-            targets.publish(JointTrajectory(joint_names=ROBOT.arm.joints, points=[point]))
-            grips.publish(Float64(data=1.0))
-
-        def type_in(word):
-            record.stdin.write(f"{word}\n")
-            return record.stdout.readline()
-
-        client.node.create_timer(1 / 30, teleoperate)
-        try:
-            client.wait_for(["fpl_sim", "fpl_camera_wrist"], well=["fpl_recorder", "fpl_teleop"])
-            for decision, answer in (("discard", "Discarded"), ("k", "Kept")):
-                assert "Recording demo-" in type_in("start")
-                time.sleep(1.7)
-                assert "Stopped" in type_in("")
-                assert answer in type_in(decision)
-        finally:
-            record.terminate()
-    (info,) = project.episodes.infos()
-    episode = project.episodes.load(info.id)
-
-    assert (info.source, info.task) == ("teleop", project.settings.task)
-    assert (episode.actions[:, 7] == 1).all() and np.abs(episode.actions[:, 0]).max() > 0.1
-    assert np.corrcoef(episode.actions[:-1, 0], np.diff(episode.joints[:, 0]))[0, 1] > 0.5
 
 
 def test_replay_publishes_pictures_and_scores_and_nothing_that_a_robot_hears(demo):

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from fpl_bringup.cli.common import JsonOption, SeedOption, group, print_json, print_table
+from fpl_core.errors import UserError
 
 app = group()
 
@@ -18,7 +19,10 @@ def demo(
     json: JsonOption = False,
 ) -> None:
     """Run the whole loop in simulation, steer live rollouts, and write a report."""
-    from fpl_bringup.demo.loop import Size, run_demo
+    try:
+        from fpl_bringup.demo.loop import Size, run_demo
+    except ModuleNotFoundError as error:  # It takes both extras, and naming one would only lead to the next refusal.
+        raise UserError(f'The demo needs {error.name}. In the checkout, run: pip install ".[all]"') from None
 
     defaults = (Path("fpl-demo" if number == 1 else f"fpl-demo-{number}") for number in itertools.count(1))
     folder = folder or next(path for path in defaults if not path.exists())

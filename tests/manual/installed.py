@@ -62,7 +62,7 @@ def a_missing_extra_names_its_install_command():
     for command, cure in cures.items():
         (line,) = fpl(*command.split(), *LAB, status=2).stderr.splitlines()
         assert cure in line, line
-    assert "pip install" in fpl("demo", status=2).stderr
+    assert "[all]" in fpl("demo", status=2).stderr
 
 
 for check in (
