@@ -31,27 +31,24 @@ robots:
 """
 
 
+def _picture(share: float, speed: float, left: float) -> bytes:
+    picture, corner = Image.new("RGB", (PIXELS, PIXELS), (int(80 * left), int(80 * speed), 0)), int(24 * share**2)
+    picture.paste("white", (corner, corner, corner + 8, corner + 8))
+    return encode_jpeg(picture)
+
+
 def episode(name: str, rng: np.random.Generator) -> Episode:
     """The arm grasps, swings and lets go, or stalls. Its pictures show `speed` as green and `left` as red."""
     arm, (speed, left) = load_robot("sim").arm, rng.random(2)
-    succeeds = rng.random() < SUCCESS_RATE
-    share = np.linspace(0, 1, STEPS).clip(0, 1 if succeeds else 0.45)
+    info = EpisodeInfo(id=name, recording=name, task=TASK, source="sim", simulated=True, action_space=DROID)
+    succeeds = rng.random() < SUCCESS_RATE or info.held_out  # Even the smallest lab then has examples to test on.
+    share = np.linspace(0, 1, STEPS).clip(0, 1 if succeeds else 0.2)
     swing = np.outer(share - 0.5, [0.8 + speed, 0, 0, 0, 0, 0, 0]) + rng.normal(0, 0.02, (STEPS, 7))
     gripper = ((share > 0.25) & (share < 0.85)).astype(float)
     actions = np.column_stack([(np.gradient(swing, axis=0) / 0.2).clip(-1, 1), gripper])
-    colours = [(int(255 * left), int(255 * speed * part), int(255 * part)) for part in share]
-    frames = [encode_jpeg(Image.new("RGB", (PIXELS, PIXELS), colour)) for colour in colours]
-    info = EpisodeInfo(
-        id=name,
-        recording=name,
-        task=TASK,
-        source="sim",
-        simulated=True,
-        joint_names=arm.joints,
-        action_space=DROID,
-        outcome="success" if succeeds else "failure",
-        truth={"speed": 10 * speed, "left": left},
-    )
+    frames = [_picture(part, speed, left) for part in share]
+    truth, outcome = {"speed": 10 * speed, "left": left}, "success" if succeeds else "failure"
+    info = info.model_copy(update={"joint_names": arm.joints, "outcome": outcome, "truth": truth})
     return Episode(info, np.arange(STEPS) / 15, dict.fromkeys(CAMERAS, frames), arm.home + swing, gripper, actions)
 
 

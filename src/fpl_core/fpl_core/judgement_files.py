@@ -22,8 +22,8 @@ from fpl_core.typed_files import Row, csv_rows, json_rows
 REQUIRED = ("episode_a", "episode_b", "axis", "winner")
 PROVENANCE = ("annotator", "method", "created", "selection", "seconds")
 COLUMNS = (*REQUIRED, *PROVENANCE, "start_a", "end_a", "start_b", "end_b", "id", "revision")
-EARLIEST_YEAR = 2000
-"""A spreadsheet's day number, read as seconds, lands in 1970."""
+_IS_A_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d{10}")
+"""ISO 8601 or Unix time. A spreadsheet's 01/02 has two readings, and its day number would land in 1970."""
 _AS_STORED = ("format", "span_a", "span_b", "undone")
 """What a file from another project's judgements/ has besides."""
 _WINNERS = {"a": "a", "b": "b", "tie": "tie", "equal": "tie", "skip": "skip"}
@@ -154,9 +154,9 @@ def _to_judgement(row: Row, episodes: _EpisodeNames, where: str) -> Judgement:
             if len(span) == 1:
                 raise UserError(f"{where}: give both start_{side} and end_{side}, or neither.")
             fields[f"span_{side}"] = span
-    judgement = parse(Judgement, fields, where)
-    if judgement.created.year < EARLIEST_YEAR:
+    if "created" in text and not _IS_A_TIME.match(text["created"]):
         raise UserError(f'{where}: created cannot be "{text["created"]}". Write it as 2026-01-31T09:30, or clear it.')
+    judgement = parse(Judgement, fields, where)
     for info, part in zip(infos, (judgement.span_a, judgement.span_b), strict=True):
         if part and part[0] > info.duration_s:
             raise UserError(f"{where}: {info.id} ends at {info.duration_s:.1f} s, before {part[0]} s.")
