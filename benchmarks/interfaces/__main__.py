@@ -21,7 +21,7 @@ from fpl_core.errors import UserError
 from fpl_core.progress import note
 
 PARTS = ("commands", "pages", "services", "start-up", "files", "kills")
-COLD = ("episodes", "score", "score (new words)", "plan", "reward train", "reward eval", "policy train")
+COLD = ("episodes", "score", "score (new words)", "reward train")
 KILLED_EPISODES = 16
 TARGETS = {
     "worst_growth": "at most 1.5",
@@ -133,7 +133,7 @@ def _speed(labs: tuple[Lab, Lab], only: set[str]) -> dict[str, Any]:
         with _part("Services"), ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
             rows += pool.submit(services.measure, labs).result()
     print_table(growth.HEADER, [row.cells() for row in rows])
-    print_table(["not timed", "why"], (commands.UNTIMED | pages.UNTIMED).items())
+    print_table(["not timed", "why"], (commands.UNTIMED | pages.UNTIMED | services.UNTIMED).items())
     worst = max(rows, key=lambda row: row.growth, default=None)
     return {
         "worst_growth": worst and worst.growth,

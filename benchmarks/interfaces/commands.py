@@ -13,7 +13,7 @@ from benchmarks.interfaces.running import Cost, Outcome, run
 from fpl_bringup.cli.main import INTERRUPTED_STATUS, app
 
 FLOOR_S = 0.02
-REPEATS, CHEAP_S = 3, 0.25
+REPEATS, BRIEF_S = 3, 1.0
 AWAY = '"stay away from the laptop. keep it upright"'
 BRIEFLY = "--steps 2 --batch-size 4"
 AXES = "--axis speed --axis left"
@@ -149,7 +149,7 @@ def measure(command: Command, labs: tuple[Lab, Lab], idle: Cost) -> Row:
         outcomes = [command.run(lab)]
         if (
             not (command.writes or command.founds or command.until or command.spawns)
-            and outcomes[0].cost.cpu_s < CHEAP_S
+            and outcomes[0].cost.clock_s < BRIEF_S
         ):
             outcomes += [command.run(lab) for _ in range(REPEATS - 1)]
         cost = least([outcome.cost for outcome in outcomes])

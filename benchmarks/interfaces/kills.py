@@ -28,7 +28,7 @@ from fpl_reward.progress.examples import newest_examples
 TAKE = 1
 LATEST_S = 0.0005
 """How long after a write begins its kill may come."""
-STYLES = ("kill in a write", "Ctrl-C in a write", "kill at any time", "kill in a write", "Ctrl-C at any time")
+STYLES = ("kill in a write", "Ctrl-C in a write", "kill at any time", "Ctrl-C at any time")
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,6 +38,7 @@ JOBS = {
     names.DISCARD_RECORDING: "delete one bag",
     names.RUN_EPISODE: f"an episode of {EPISODE_S} s",
 }
+UNTIMED = {"fpl_sim/reflex": "It stages a fault in the simulator, for tests."}
 
 
 def _costs(lab: Lab) -> dict[str, Cost]:
@@ -87,8 +88,8 @@ def _costs(lab: Lab) -> dict[str, Cost]:
             for name, (kind, *_) in client.node.get_service_names_and_types()
             if name.startswith(f"/{namespace}/fpl_") and kind.startswith(("fpl_msgs/srv", "std_srvs"))
         }
-    if missing := ours - costs.keys():
-        raise SystemExit(f"These services are not timed: {sorted(missing)}")
+    if missing := ours - costs.keys() - UNTIMED.keys():
+        raise UserError(f"These services are not timed: {sorted(missing)}")
     return {name: least(each) for name, each in costs.items()}
 
 

@@ -115,8 +115,10 @@ def json_rows(path: Path, known: Collection[str]) -> Rows:
 def _filled(pairs: list[tuple[str, Any]]) -> Row:
     row: Row = {}
     for key, value in pairs:
-        if value not in (None, "") and row.setdefault(column_name(key), value) != value:
-            raise ValueError(f'it gives "{key}" twice')
+        if value not in (None, ""):
+            if (column := column_name(key)) and column in row:
+                raise ValueError(f'it gives "{key}" twice')
+            row[column] = value
     return row
 
 
