@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -21,9 +22,17 @@ JOBS_PER_WORKER = 16
 _work: Callable[[Any], Any]
 
 
+def _end_with_parent() -> None:
+    """After a kill, a worker would otherwise wait for jobs for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
 def _start_worker(robot: RobotConfig, work: Callable[[World, Any], Any]) -> None:
     global _work
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     os.environ["OMP_NUM_THREADS"] = "1"
     if torch := sys.modules.get("torch"):  # The caller's script may have imported it, before that could count.
         torch.set_num_threads(1)

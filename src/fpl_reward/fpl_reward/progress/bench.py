@@ -3,8 +3,7 @@
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from pydantic import ConfigDict, Field, field_validator
-from pydantic_core import from_json
+from pydantic import Field, field_validator
 
 from fpl_core.documents import Document, parse
 from fpl_core.episode import EpisodeInfo
@@ -13,17 +12,16 @@ from fpl_core.grades import COMPLETION, SUCCESS
 from fpl_core.progress import track
 from fpl_core.readers.source import ImportOptions, reading
 from fpl_core.readers.video import VideoSource
+from fpl_core.typed_files import json_rows
 from fpl_reward.progress.errors import ErrorReport
 from fpl_reward.progress.examples import MAX_TASK_CHARS
 from fpl_reward.progress.model import ProgressModel
 from fpl_reward.progress.recipe import outside_camera
 
 METADATA = "metadata.jsonl"
-MAX_METADATA_BYTES = 256 * 2**20
 
 
 class Row(Document):
-    model_config = ConfigDict(extra="ignore")
     file_name: str
     task: str = Field(max_length=MAX_TASK_CHARS)
     reward: int = Field(ge=1, le=SUCCESS)
@@ -36,6 +34,13 @@ class Row(Document):
             raise ValueError("it must be a path inside the folder")
         return str(path)
 
+    @field_validator("reward", mode="before")
+    @classmethod
+    def _is_a_level(cls, reward: object) -> object:
+        if isinstance(reward, bool):
+            raise ValueError(f"give a level from 1 to {SUCCESS}, not true or false")
+        return reward
+
     @property
     def source(self) -> str:
         return PurePosixPath(self.file_name).parts[0] if "/" in self.file_name else "."
@@ -46,20 +51,12 @@ def read_bench(folder: Path) -> tuple[Path, list[Row]]:
     path = next((each for each in (folder / METADATA, folder / "test" / METADATA) if each.is_file()), None)
     if not path:
         raise UserError(f"{folder} has no {METADATA} or test/{METADATA}. Name a folder in RoboRewardBench's layout.")
-    if path.stat().st_size > MAX_METADATA_BYTES:
-        raise UserError(f"{path} is larger than the limit of {MAX_METADATA_BYTES >> 20} MiB. Split it.")
-    with reading(path):
-        lines = path.read_text("utf-8-sig").split("\n")
     rows = []
-    for number, line in enumerate(lines, start=1):
-        if line.strip():
-            where = f"{path}, line {number}"
-            try:
-                rows.append(parse(Row, from_json(line), where))
-            except ValueError as error:
-                raise UserError(f"{where} is not JSON ({error}). Mend or remove it.") from None
-            if not (path.parent / rows[-1].file_name).is_file():
-                raise UserError(f"{where}: there is no video {rows[-1].file_name}. Fetch it, or remove the line.")
+    for number, fields in json_rows(path, Row.model_fields):
+        where = f"{path}, line {number}"
+        rows.append(parse(Row, fields, where))
+        if not (path.parent / rows[-1].file_name).is_file():
+            raise UserError(f"{where}: there is no video {rows[-1].file_name}. Fetch it, or remove the line.")
     if not rows:
         raise UserError(f"{path} is empty. Give it a line for each video.")
     return path.parent, rows

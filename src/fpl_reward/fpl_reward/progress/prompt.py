@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from fpl_core.errors import UserError
+from fpl_core.typed_files import read_text
 
 TASK = "{task}"
 BUILT_IN = "builtin"
@@ -27,6 +28,8 @@ def find_prompt(model: str, given: str | None) -> str:
         return BUILT_IN_PROMPT
     if given:
         prompt = _with_slot(_read(Path(given).expanduser(), MAX_PROMPT_BYTES).strip())
+        if "\0" in prompt:
+            raise UserError(f"{given} is damaged, or is not plain text. Save it again as UTF-8.")
         if TASK not in prompt or "ANSWER:" not in prompt:
             raise UserError(f'{given} must ask for "ANSWER:" and a digit, and have {TASK} where the instruction goes.')
         return prompt
@@ -65,9 +68,4 @@ def _card_of(model: str) -> Path:
 
 
 def _read(path: Path, most_bytes: int) -> str:
-    if path.stat().st_size > most_bytes:
-        raise UserError(f"{path} is larger than the limit of {most_bytes // 1024} KiB. Put the prompt in a file alone.")
-    try:
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    return re.sub(r"\r\n?", "\n", read_text(path, most_bytes))
