@@ -20,11 +20,12 @@ class _Line:
         self._has_spoken = False
         self.lock, self.ended = threading.RLock(), threading.Event()
 
-    def make_way(self) -> None:
+    def make_way(self, text: str = "") -> None:
         if self._drawn:
             self._terminal.write(_ERASE)
             self._terminal.flush()
-        self._drawn, self._written, self._has_spoken = False, time.monotonic(), True
+        self._drawn, self._written = False, time.monotonic()
+        self._has_spoken |= bool(text.strip()) and "\x1b" not in text  # A progress bar asks nothing.
 
     def keep_drawing(self) -> None:
         used = time.process_time()
@@ -51,7 +52,7 @@ class _Stream:
         with self._line.lock:
             if self._is_result:
                 self._line.ended.set()
-            self._line.make_way()
+            self._line.make_way(text)
             return self._stream.write(text)
 
     def __getattr__(self, name: str) -> Any:
