@@ -6,7 +6,7 @@ from typing import Protocol
 
 from fpl_annotation.information import Beliefs
 from fpl_core.axes import Axis, AxisScore
-from fpl_core.errors import UserError, cure_for_import
+from fpl_core.errors import UserError, reason_for
 from fpl_core.grades import COMPLETION, Grade, grade_of
 from fpl_core.project import Project
 from fpl_core.store.rewards import RewardSummary, meant_for, newest_of_each_kind, summary_of
@@ -93,7 +93,7 @@ class _Sheet:
             self._tried.setdefault(question, set()).update(episodes)
 
     def _complain(self, error: Exception) -> None:
-        reason = cure_for_import(error) if isinstance(error, ImportError) else error
+        reason = reason_for(error)
         self.problem = f"{self.card.name} could not score every episode. {reason}"
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fpl_annotation.scores import Scoring
 from fpl_annotation.server import Extras
-from fpl_core.errors import UserError, cure_for_import
+from fpl_core.errors import UserError, reason_for
 from fpl_core.project import Project
 
 
@@ -25,7 +25,7 @@ def embed(wording: str) -> np.ndarray:
 
         return embed_sentence(wording).numpy()
     except ImportError as error:
-        raise UserError(cure_for_import(error)) from None
+        raise UserError(reason_for(error)) from None
 
 
 @contextmanager

@@ -54,14 +54,14 @@ class Episode:
 
     def take(self, steps: np.ndarray) -> "Episode":
         """The given steps, with time counted from the first of them."""
-        return self._rows(steps, self.times[steps] - self.times[steps[0]])
+        return self.rearranged(steps, self.times[steps] - self.times[steps[0]])
 
     def at_rate(self, hertz: float) -> "Episode":
         """On an even grid, each step holding the latest values."""
         times = grid(self.times[-1], 1 / hertz)
-        return self._rows(latest_at(self.times, times), times)
+        return self.rearranged(latest_at(self.times, times), times)
 
-    def _rows(self, steps: np.ndarray, times: np.ndarray) -> "Episode":
+    def rearranged(self, steps: np.ndarray, times: np.ndarray) -> "Episode":
         columns = {name: getattr(self, name) for name in ("joints", "gripper", "actions", "state")}
         return replace(
             self,
@@ -71,7 +71,7 @@ class Episode:
         )
 
     def between(self, start: float, end: float) -> "Episode":
-        steps = np.flatnonzero((self.times >= start - SAME_TIME) & (self.times <= end + SAME_TIME))
+        steps = steps_within(self.times, start, end)
         if not steps.size:
             raise UserError(
                 f"Episode {self.info.id} lasts {self.info.duration_s:.1f} s and has nothing from {start} to {end} s."
@@ -85,6 +85,10 @@ class Episode:
         """One step per `seconds`, and always the last: the outcome is there."""
         grid = np.arange(0.0, self.times[-1], seconds)
         return self.take(np.unique(np.append(np.searchsorted(self.times, grid - SAME_TIME), len(self) - 1)))
+
+
+def steps_within(times: np.ndarray, start: float, end: float) -> np.ndarray:
+    return np.flatnonzero((times >= start - SAME_TIME) & (times <= end + SAME_TIME))
 
 
 def grid(seconds: float, tick: float) -> np.ndarray:

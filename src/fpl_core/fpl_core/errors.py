@@ -32,8 +32,10 @@ _EXTRAS = {
 }
 
 
-def cure_for_import(error: ImportError) -> str:
-    """Say how to get the module that failed to import."""
+def reason_for(error: Exception) -> str:
+    """What went wrong. For a module that failed to import, how to get it."""
+    if not isinstance(error, ImportError):
+        return str(error)
     module = (error.name or "").partition(".")[0]
     if module in _EXTRAS:
         return f'This needs {module}. In the checkout, run: pip install ".[{_EXTRAS[module]}]"'

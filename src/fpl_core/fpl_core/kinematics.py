@@ -58,12 +58,16 @@ def tool_jacobian(joints: np.ndarray, tool_length: float = 0.0) -> np.ndarray:
     return np.concatenate([np.cross(axes, tool - origins), axes], axis=1).T
 
 
+def pose_error(pose: np.ndarray, point: np.ndarray, turned: np.ndarray) -> np.ndarray:
+    """The shift, then the small rotation, from `pose` to `point` with the rotation matrix `turned`."""
+    return np.append(point - pose[:3, 3], np.cross(pose[:3, :3].T, turned.T).sum(axis=0) / 2)
+
+
 def reach(joints: np.ndarray, point: np.ndarray, tool_length: float = 0.0) -> np.ndarray | None:
     """Joint angles near `joints` that put the tool at `point`, turned as it is now. None if there are none."""
     turned = tool_pose(joints)[:3, :3]
     for _ in range(300):
-        pose, jacobian = tool_pose(joints, tool_length), tool_jacobian(joints, tool_length)
-        error = np.append(point - pose[:3, 3], np.cross(pose[:3, :3].T, turned.T).sum(axis=0) / 2)
+        error, jacobian = pose_error(tool_pose(joints, tool_length), point, turned), tool_jacobian(joints, tool_length)
         if np.abs(error).max() < 1e-4:
             return joints
         step = jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + 1e-3 * np.eye(6), error)

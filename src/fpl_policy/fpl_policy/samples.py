@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fpl_core.actions import DROID
 from fpl_core.episode import EpisodeInfo
+from fpl_core.errors import UserError
 from fpl_core.frame_cache import FrameCache
 from fpl_core.progress import track
 from fpl_core.project import Project
@@ -13,6 +15,11 @@ from fpl_policy.conditioning import training_targets
 
 LATE_FRAME_SHARE = 0.3
 """Live frames are up to a tick older than the joint state, so some training frames are too."""
+
+
+def check_action_space(acted: Sequence[EpisodeInfo]) -> None:
+    if odd := next((info for info in acted if info.action_space != DROID), None):
+        raise UserError(f"Episode {odd.id} has {odd.action_space} actions, and policies here learn {DROID}.")
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ from fpl_learn.weights import save_weights
 from fpl_policy.card import CompactConfig, Pi05Config, PolicyCard
 from fpl_policy.compact import CompactPolicy, FlowNetwork
 from fpl_policy.conditioning import Scores, score_table
-from fpl_policy.samples import Samples
+from fpl_policy.samples import Samples, check_action_space
 from fpl_policy.steering_check import check_steering
 
 COMPACT_SCHEDULE = Schedule(steps=10_000, batch_size=128, learning_rate=2e-3, weight_decay=0.01)
@@ -35,8 +35,7 @@ def teaching_episodes(project: Project) -> list[EpisodeInfo]:
     acted = [info for info in infos if info.action_space and info.cameras]
     if not acted:
         raise UserError("No episode has actions and a camera. Run `fpl record`, `fpl import` or `fpl sim collect`.")
-    if odd := next((info for info in acted if info.action_space != DROID), None):
-        raise UserError(f"Episode {odd.id} has {odd.action_space} actions, and policies here learn {DROID}.")
+    check_action_space(acted)
     cameras = Counter(frozenset(info.cameras) for info in acted).most_common(1)[0][0]
     usable = [info for info in acted if cameras <= set(info.cameras)]
     if len(usable) < len(infos):

@@ -77,3 +77,7 @@ class RewardCard(Card):
     training: dict[str, float | int]
     labels: str | None = None
     """Where the training labels came from, if not from judges."""
+
+    def to_json(self) -> dict[str, object]:
+        """Without the long lists of episodes."""
+        return self.model_dump(mode="json", exclude={"episodes", "trained_on"})

@@ -12,12 +12,7 @@ from fpl_core.images import encode_jpeg
 
 
 def _reordered(episode: Episode, steps: np.ndarray) -> Episode:
-    columns = {name: getattr(episode, name) for name in ("joints", "gripper", "actions", "state")}
-    return replace(
-        episode,
-        frames={camera: [frames[step] for step in steps] for camera, frames in episode.frames.items()},
-        **{name: values[steps] for name, values in columns.items() if values is not None},
-    )
+    return episode.rearranged(steps, episode.times)
 
 
 def frozen_start(episode: Episode) -> Episode:

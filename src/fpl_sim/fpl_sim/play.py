@@ -8,7 +8,7 @@ import numpy as np
 
 from fpl_core.actions import ARM_JOINTS
 from fpl_core.episode import Episode
-from fpl_core.kinematics import tool_jacobian, tool_pose
+from fpl_core.kinematics import pose_error, tool_jacobian, tool_pose
 from fpl_core.project import Project
 from fpl_core.robot import RobotConfig
 from fpl_sim.tape import Tape
@@ -32,8 +32,7 @@ def posture(robot: RobotConfig, point: np.ndarray) -> np.ndarray:
     joints = np.array(robot.arm.home)
     upright = tool_pose(joints)[:3, :3]
     for _ in range(4):
-        pose = tool_pose(joints, robot.arm.tool_length)
-        error = np.append(point - pose[:3, 3], np.cross(pose[:3, :3].T, upright.T).sum(axis=0) / 2)
+        error = pose_error(tool_pose(joints, robot.arm.tool_length), point, upright)
         joints += np.linalg.lstsq(tool_jacobian(joints, robot.arm.tool_length), error, rcond=None)[0]
     return joints
 

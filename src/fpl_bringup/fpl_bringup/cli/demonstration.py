@@ -126,7 +126,7 @@ def train(
         opened, method, name, robot, steps=steps, batch_size=batch_size, learning_rate=learning_rate, seed=seed
     )
     if json:
-        return print_json(card.model_dump(mode="json", exclude={"episodes", "trained_on"}))
+        return print_json(card.to_json())
     print(f"Saved {card.name}.")
     rows = [(axis.slug, axis.judgements, "; ".join(axis.warnings) or None) for axis in card.axes]
     return print_table(["axis", "demonstrations", "warning"], rows)

@@ -12,7 +12,7 @@ import typer
 from fpl_bringup.cli import data, demo, demonstration, judgements, policy, progress, reward, robot, rounds, sim
 from fpl_bringup.cli.activity import showing_activity
 from fpl_bringup.cli.common import group, printable
-from fpl_core.errors import USER_ERROR_STATUS, UserError, cure_for_import
+from fpl_core.errors import USER_ERROR_STATUS, UserError, reason_for
 
 INTERRUPTED_STATUS = 130
 LONGEST_REFUSAL = 2000
@@ -48,7 +48,7 @@ def main() -> None:
     except typer.TyperException as error:
         _refuse(f"{error.format_message().rstrip('.')}. Add --help for the usage.")
     except ImportError as error:
-        _refuse(cure_for_import(error))
+        _refuse(reason_for(error))
     except BrokenPipeError:
         os._exit(0)
     except OSError as error:

@@ -139,7 +139,7 @@ def train(
     if not is_main():
         return
     if json:
-        print_json(card.model_dump(mode="json", exclude={"episodes", "trained_on"}))
+        print_json(card.to_json())
     else:
         print(
             f"Saved {card.name}, from {card.training['examples']} examples. Check it: fpl reward eval --kind progress"

@@ -94,7 +94,7 @@ def train(
     if not is_main():
         return
     if json:
-        print_json(card.model_dump(mode="json", exclude={"episodes", "trained_on"}))
+        print_json(card.to_json())
     else:
         print(f"Saved {card.name}. On held-out episodes:")
         _print_accuracy({axis.slug: axis.held_out for axis in card.axes})

@@ -9,7 +9,7 @@ from std_msgs.msg import Float64
 
 from fpl_core.axes import AxisScore, Trace
 from fpl_core.episode import SAME_TIME
-from fpl_core.errors import UserError, cure_for_import
+from fpl_core.errors import UserError, reason_for
 from fpl_core.nodes.base import OK, Health, ProjectNode, run
 from fpl_core.nodes.convert import floats, jpeg_to_message, score_to_message, to_stamp
 from fpl_core.readers.recording import find_episode
@@ -45,7 +45,7 @@ class ReplayNode(ProjectNode):
         try:
             return Scoring(self.project, model).score([self._episode])
         except ImportError as error:
-            self.get_logger().warning(f"Replaying without scores. {cure_for_import(error)}")
+            self.get_logger().warning(f"Replaying without scores. {reason_for(error)}")
             return []
 
     def _play(self) -> None:

@@ -19,7 +19,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
 from fpl_core import names
-from fpl_core.errors import USER_ERROR_STATUS, UserError, cure_for_import
+from fpl_core.errors import USER_ERROR_STATUS, UserError, reason_for
 from fpl_core.project import Project
 
 Health = tuple[bytes, str]
@@ -107,7 +107,7 @@ def run(make_node: Callable[[], ProjectNode]) -> None:
     try:
         node = make_node()
     except (UserError, ImportError) as error:
-        print(cure_for_import(error) if isinstance(error, ImportError) else error, file=sys.stderr)
+        print(reason_for(error), file=sys.stderr)
         sys.exit(USER_ERROR_STATUS)
     executor = SingleThreadedExecutor()
     executor.add_node(node)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from fpl_core.actions import ACTION_WIDTH, DROID
+from fpl_core.actions import ACTION_WIDTH
 from fpl_core.documents import parse
 from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError
@@ -20,6 +20,7 @@ from fpl_policy.fb.learning import PRETRAINING, pretrain
 from fpl_policy.fb.model import Model
 from fpl_policy.fb.states import Track, fit_eyes, read_tracks, transitions_of, with_cameras
 from fpl_policy.normalisation import Quantiles
+from fpl_policy.samples import check_action_space
 from fpl_policy.train import shared_cameras, teaching_episodes
 
 ARM_METHOD = Method(discount=0.9, imitation=0.6, jitter=0.3)
@@ -56,8 +57,7 @@ def pretrained(project: Project, wishes: Wishes, seed: int) -> Pretrained:
     """The newest kept pre-training that meets the wishes and saw half of the steps or more, or else a new one."""
     infos = project.episodes.infos()
     acted = [info for info in infos if info.action_space]
-    if odd := next((info for info in acted if info.action_space != DROID), None):
-        raise UserError(f"Episode {odd.id} has {odd.action_space} actions, and policies here learn {DROID}.")
+    check_action_space(acted)
     if (steps := sum(info.steps for info in infos)) > MAX_STEPS:
         raise UserError(f"The episodes have {steps:,} steps, and the limit is {MAX_STEPS:,}. Use a smaller project.")
     for name in () if wishes.afresh else reversed(project.models.names("pretraining")):

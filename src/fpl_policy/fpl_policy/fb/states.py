@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from fpl_core.actions import RATE_HZ
-from fpl_core.episode import SAME_TIME, Episode, EpisodeInfo, grid, latest_at
+from fpl_core.episode import Episode, EpisodeInfo, grid, latest_at, steps_within
 from fpl_core.errors import UserError
 from fpl_core.judgement import Span
 from fpl_core.progress import track
@@ -40,8 +40,7 @@ class Track:
     actions: np.ndarray | None
 
     def clip(self, span: Span | None) -> np.ndarray:
-        start, end = span or (0.0, np.inf)
-        return self.states[(self.times >= start - SAME_TIME) & (self.times <= end + SAME_TIME)]
+        return self.states[steps_within(self.times, *(span or (0.0, np.inf)))]
 
     def runs(self) -> Iterator[np.ndarray]:
         """The steps of each stretch without a gap, at the robot's rate."""

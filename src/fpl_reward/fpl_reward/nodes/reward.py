@@ -11,7 +11,7 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.parameter import Parameter
 
 from fpl_core import names
-from fpl_core.errors import UserError, cure_for_import
+from fpl_core.errors import UserError, reason_for
 from fpl_core.nodes.base import OK, WARN, Health, ProjectNode, run
 from fpl_core.nodes.convert import score_to_message, to_stamp
 from fpl_core.nodes.poses import follow_poses
@@ -66,7 +66,7 @@ class RewardNode(ProjectNode):
         except (UserError, OSError) as error:
             reply.error_code, reply.error_msg = reply.BAD_REQUEST, str(error)
         except ImportError as error:
-            reply.error_code, reply.error_msg = reply.FAILED, cure_for_import(error)
+            reply.error_code, reply.error_msg = reply.FAILED, reason_for(error)
         except Exception as error:  # One request, however it fails, must not end the service for everyone.
             reply.error_code, reply.error_msg = reply.FAILED, repr(error)
         return reply
