@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fpl_bringup.parameter_file import check_parameter_file
 from fpl_core.errors import UserError, choices
 from fpl_core.project import Project
 from fpl_core.robot import RobotConfig
@@ -122,6 +123,8 @@ def _rollout(project: Project, arguments: Arguments, node: Callable[..., NodeSpe
     if reward or live:
         project.models.find("reward", reward)
     file = arguments["params_file"] and str(Path(arguments["params_file"]).expanduser().resolve(strict=True))
+    if file:
+        check_parameter_file(Path(file), arguments["namespace"])
     return [
         node("fpl_robot", "executor"),
         node("fpl_robot", "episode"),

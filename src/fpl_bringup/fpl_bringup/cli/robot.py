@@ -61,10 +61,6 @@ def rollout(
     json: JsonOption = False,
 ) -> None:
     """Start the nodes of rollout.launch.py. The arm stays still until an episode is asked for."""
-    if params_file:
-        from fpl_bringup.parameter_file import check_parameter_file
-
-        check_parameter_file(Path(params_file).expanduser(), namespace)
     arguments = _text(project=project, robot=robot, namespace=namespace, drivers=drivers, seed=seed, policy=policy)
     arguments |= _text(
         profile=profile, guidance=guidance, reward=reward, live_scores=live_scores, params_file=params_file

@@ -31,6 +31,7 @@ def steer_live(project: Project, spec: PolicySpec, seed: int) -> tuple[list[Live
     median = statistics.median(info.duration_s for info in project.episodes.infos())
     settings = [{bowl_axis(bowl): HIGH, "speed": speed} for bowl, speed in LIVE]
     left_out: str | None
+    episodes: Iterator[tuple[int, str, dict[str, float]]]
     try:
         from fpl_bringup.nodes.steered import steered_episodes
     except ImportError as error:
