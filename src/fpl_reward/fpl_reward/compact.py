@@ -68,7 +68,8 @@ class CompactBackbone(Backbone):
 
     def forward(self, episodes: Sequence[Encoded], questions: Sequence[Sequence[str]]) -> list[torch.Tensor]:
         wordings = {question: row for row, question in enumerate(dict.fromkeys(q for qs in questions for q in qs))}
-        weights, (described, share) = self._weights(list(wordings)), self._steps(episodes)
+        weights, (moving, still, share) = self._weights(list(wordings)), self._steps(episodes)
+        described = moving - (1 - DWELLING) * still
         events = weights[:, :-1] @ (described * self.gate(described).sigmoid()).T
         if self.training:
             self._spread = CONCENTRATION * (events.abs() + 0.01).sqrt().mean(dim=0).sum() / len(episodes)
@@ -79,7 +80,9 @@ class CompactBackbone(Backbone):
         return self._spread
 
     def sketch(self, episode: Encoded) -> torch.Tensor:
-        return torch.cat(self._steps([episode]), dim=1)
+        """It keeps what is there. By its changes alone, a frozen video would look like a gentle one."""
+        moving, _, share = self._steps([episode])
+        return torch.cat([moving, share], dim=1)
 
     def stream(self, questions: Sequence[str]) -> Stream:
         return _LastTwoSteps(self, questions)
@@ -95,8 +98,8 @@ class CompactBackbone(Backbone):
                 words[row] = (signs if named else (SHARPNESS * known @ words[row]).softmax(dim=0)) @ known
         return self.weigh(words)
 
-    def _steps(self, episodes: Sequence[Encoded]) -> tuple[torch.Tensor, torch.Tensor]:
-        """Every step's description, and its share of a period."""
+    def _steps(self, episodes: Sequence[Encoded]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Every step's description, the same had nothing changed, and its share of a period."""
         device = self.gate.weight.device
         state = torch.from_numpy(np.concatenate([episode.state for episode in episodes])).to(device)
         seen = [self._look(episodes, camera, eye) for camera, eye in zip(self.config.cameras, self.eyes, strict=True)]
@@ -106,7 +109,7 @@ class CompactBackbone(Backbone):
         moving, still = (torch.cat([features, gain * change, share], dim=1) for gain in (4, 0))
         hidden = self.notice(torch.stack([moving, still]))
         moving, still = self.describe(hidden * self.dropout(torch.ones_like(hidden[0])))
-        return moving - (1 - DWELLING) * still, share
+        return moving, still, share
 
     def _look(self, episodes: Sequence[Encoded], camera: str, eye: nn.Module) -> torch.Tensor:
         """Keypoints for every step of every episode; zeros where an episode lacks the camera."""
