@@ -6,14 +6,13 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-import torch
 
 from benchmarks.common import scratch_project
+from benchmarks.fitting import fitted_scores
 from fpl_annotation.information import Beliefs
 from fpl_annotation.selection import PairChooser
 from fpl_core.judgement import TURNED, Clip, Judgement, Winner
 from fpl_core.project import Project
-from fpl_reward.bradley_terry import fit_comparisons
 from fpl_reward.card import COMPACT
 from fpl_reward.comparisons import Comparison, comparisons, project_comparisons
 from fpl_reward.recipe import RewardRecipe, new_backbone
@@ -62,17 +61,11 @@ class Lab:
         return chooser
 
     def learn(self, pairs: Sequence[Comparison], seed: int) -> Beliefs:
-        recipe, encoded = replace(RECIPE, seed=seed), list(self._encoded.values())
+        recipe = replace(RECIPE, seed=seed)
         backbone = new_backbone(recipe, self.pool, self.questions)
-        fit_comparisons(backbone, self._encoded, pairs, recipe.schedule())
-        with torch.no_grad():
-            sketches = torch.stack([backbone.sketch(each).sum(dim=0) for each in encoded])
-        compared = torch.tensor([(self._rows[pair.a], self._rows[pair.b]) for pair in pairs])
-        backbone.uncertainty.learn(sketches, [compared] * len(self.questions))
-        traces = backbone.encoded_traces(encoded, self.questions)
-        raw, uncertainty = np.array([[(trace.total, trace.uncertainty) for trace in row] for row in traces]).T
-        z = (raw.T - raw.mean(axis=1)) / raw.std(axis=1)
-        return Beliefs(tuple(self.infos), tuple(self.questions), z, uncertainty.T)
+        raw, uncertainty = fitted_scores(backbone, self._encoded, pairs, recipe.schedule())
+        z = (raw - raw.mean(axis=0)) / raw.std(axis=0)
+        return Beliefs(tuple(self.infos), tuple(self.questions), z, uncertainty)
 
     def accuracy(self, beliefs: Beliefs) -> float:
         """The mean over the axes, of pairs that have a winner."""

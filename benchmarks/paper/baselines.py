@@ -31,7 +31,7 @@ def _scaled(values: np.ndarray) -> np.ndarray:
 def _scores(bench: Bench, attempts: Sequence[Attempt], pairs: int) -> np.ndarray:
     episodes = as_episodes(bench.protocol.task, attempts)
     judgements = judged(random_pairs(episodes, episodes, pairs, bench.rng(LABELS)))
-    return _scaled(learned_scores(episodes, judgements, bench.seed))
+    return _scaled(learned_scores(episodes, judgements, bench.seed)[0])
 
 
 def bc(bench: Bench) -> list[Round]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,14 @@ from fpl_bringup.rounds.loop import practice_profile
 from fpl_core.axes import Axis, AxisScale
 from fpl_core.judgement import Judgement
 from fpl_core.profiles import PolicyAxis, RewardProfile, resolve_profile
-from fpl_policy.conditioning import Scores, graded_questions, target_vector, training_targets
+from fpl_policy.conditioning import (
+    Scores,
+    choice_mask,
+    graded_questions,
+    target_vector,
+    training_targets,
+    without_guesses,
+)
 from fpl_sim.paper.attempts import Attempt
 
 LABEL_SHARES = (0.8, 0.9, 1.0)
@@ -34,11 +42,12 @@ class _Learned:
 
 
 def _learn(bench: Bench, attempts: Sequence[Attempt], judgements: Sequence[Judgement]) -> _Learned:
-    raw = learned_scores(as_episodes(bench.protocol.task, attempts), judgements, bench.seed)
+    raw, uncertainty = learned_scores(as_episodes(bench.protocol.task, attempts), judgements, bench.seed)
     axes = [(Axis.from_wording(axis), AxisScale.of(each)) for axis, each in zip(attempts[0].truth, raw.T, strict=True)]
-    z = (raw - raw.mean(axis=0)) / raw.std(axis=0)
+    z = without_guesses((raw - raw.mean(axis=0)) / raw.std(axis=0), uncertainty)
     scores = Scores((), axes, {str(number): row for number, row in enumerate(z)}, graded_questions(judgements))
-    lesson = Lesson(attempts, list(z), training_targets, scores.choices(), weights=np.ones(len(z)), history=1)
+    choices = choice_mask(scores)
+    lesson = Lesson(attempts, list(z), partial(training_targets, choices=choices), choices, np.ones(len(z)), history=1)
     return _Learned(train(lesson, bench.seed), scores.policy_axes())
 
 
@@ -46,12 +55,11 @@ def rounds(bench: Bench, budget: int) -> list[Round]:
     """The tests of the first round, which is offline, and of the last. No test feeds back."""
     attempts, rng, tests = list(bench.demonstrations), bench.rng(LABELS), []
     judgements: list[Judgement] = []
-    pairs = known = 0
+    pairs, known, guidance = 0, 0, bench.protocol.guidance
     for number, share in enumerate(LABEL_SHARES, start=1):
         episodes, more = as_episodes(bench.protocol.task, attempts), round(share * budget) - pairs
         judgements += judged(random_pairs(episodes[known:], episodes, more, rng))
         pairs, known, learned = pairs + more, len(attempts), _learn(bench, attempts, judgements)
-        guidance = bench.protocol.guidance[number - 1]
         if number in (1, len(LABEL_SHARES)):
             tests.append(bench.test(learned.policy, learned.target, pairs, len(judgements), guidance))
         if number < len(LABEL_SHARES):

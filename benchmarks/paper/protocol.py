@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count, islice
 
 import numpy as np
 
@@ -41,12 +42,16 @@ class Protocol:
     matched_pairs: int
     goals: Mapping[str, Goal]
     """The first is the wanted one."""
-    guidance: tuple[float, ...] = (1.5, 1.5, 1.5)
-    """Ours, in each round. Once practice has reached a graded target, exaggerating it again only adds risk."""
+    guidance: float = 1.5
+    """Ours."""
+    only_successes: bool = False
 
     @property
     def wanted(self) -> Goal:
         return next(iter(self.goals.values()))
+
+    def admits(self, demonstration: Attempt) -> bool:
+        return not self.only_successes or any(goal.met(demonstration) for goal in self.goals.values())
 
 
 _WANTED = ("bread_first", "bread_lowered_gently", "can_lowered_gently")
@@ -55,7 +60,7 @@ _RIGHT = Goal({"right_peg": 1}, (0.9, 0.8), {"speed": "p99", "right_peg": "p90"}
 _LEFT = Goal({"right_peg": -1}, (0.9, -0.8), {"speed": "p99", "right_peg": "p10"}, -0.8)
 PROTOCOLS = {
     "rearrangement": Protocol(Rearrangement, 500, 35, 250, {"rearrangement": _TIDY}),
-    "square": Protocol(Square, 200, 50, 100, {"square": _RIGHT, "inverted": _LEFT}, (1.5, 1.0, 1.0)),
+    "square": Protocol(Square, 200, 50, 100, {"square": _RIGHT, "inverted": _LEFT}, guidance=1.0, only_successes=True),
 }
 
 
@@ -75,8 +80,9 @@ class Bench:
 
     @cached_property
     def demonstrations(self) -> list[Attempt]:
-        numbers = track(range(self.protocol.demonstrations), "Demonstrating")
-        return [demonstrate(self.task, self.rng(DEMONSTRATIONS, number)) for number in numbers]
+        tried = (demonstrate(self.task, self.rng(DEMONSTRATIONS, number)) for number in count())
+        wanted = self.protocol.demonstrations
+        return list(track(islice(filter(self.protocol.admits, tried), wanted), "Demonstrating", wanted))
 
     @cached_property
     def imitator(self) -> StatePolicy:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from benchmarks.fitting import fitted_scores
 from fpl_core.episode import Episode
 from fpl_core.judgement import Clip, Judgement
-from fpl_reward.bradley_terry import fit_comparisons
+from fpl_reward.backbone import Encoded
 from fpl_reward.card import COMPACT
 from fpl_reward.comparisons import comparisons
 from fpl_reward.recipe import RewardRecipe, new_backbone
@@ -35,12 +36,11 @@ def judged(pairs: Iterable[Pair]) -> list[Judgement]:
     return list(judge(((a.info, b.info) for a, b in pairs), noticeable={}))
 
 
-def learned_scores(episodes: Sequence[Episode], judgements: Sequence[Judgement], seed: int) -> np.ndarray:
-    """Raw scores (episodes, axes), by a model that sees the states and the judgements."""
+def learned_scores(
+    episodes: Sequence[Episode], judgements: Sequence[Judgement], seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Raw scores (episodes, axes) and their uncertainties, by a model that sees the states and the judgements."""
     pairs, recipe = comparisons(judgements), RewardRecipe(COMPACT, inputs="state", steps=STEPS, seed=seed)
-    questions = list(dict.fromkeys(pairs[0].questions))
-    backbone = new_backbone(recipe, [episodes[0].info], questions)
-    clips: list[Clip] = [(episode.info.id, None) for episode in episodes]
-    encoded = [backbone.encode(episode) for episode in episodes]
-    fit_comparisons(backbone, dict(zip(clips, encoded, strict=True)), pairs, recipe.schedule())
-    return np.array([[trace.total for trace in row] for row in backbone.encoded_traces(encoded, questions)])
+    backbone = new_backbone(recipe, [episodes[0].info], list(dict.fromkeys(pairs[0].questions)))
+    clips: dict[Clip, Encoded] = {(episode.info.id, None): backbone.encode(episode) for episode in episodes}
+    return fitted_scores(backbone, clips, pairs, recipe.schedule())

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fpl_core.axes import Axis
 from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError, choices
 from fpl_core.progress import note
 from fpl_core.project import Project
 from fpl_policy.card import RewardSource
-from fpl_policy.conditioning import Scores, graded_questions
+from fpl_policy.conditioning import Scores, graded_questions, without_guesses
 from fpl_reward.card import RewardAxis
 from fpl_reward.scoring import Scoring
 
@@ -31,20 +32,31 @@ def conditioning_scores(
         if offered.setdefault(axis.slug, axis) is not axis:
             raise UserError(f"Two of the reward models have the axis {axis.slug}. Name only one of them.")
     trained = " and ".join(scoring.card.name for scoring in scorings)
-    wanted = _named(trained, offered, scorings[0], axes) if axes else _better_than_chance(trained, offered)
+    wanted = _named(trained, offered, axes) if axes else _better_than_chance(trained, offered)
     episodes, sources = [info.id for info in infos], []
     columns: dict[str, np.ndarray] = {}
     for scoring in scorings:
         if slugs := tuple(axis.slug for axis in scoring.card.axes if axis.slug in wanted):
             sources.append(RewardSource(name=scoring.card.name, sha256=scoring.card.sha256, axes=slugs))
-            columns |= dict(zip(slugs, z_table(scoring, episodes, slugs).T, strict=True))
+            columns |= dict(zip(slugs, _trusted(scoring, episodes, slugs).T, strict=True))
     z = dict(zip(episodes, np.transpose([columns[slug] for slug in wanted]).tolist(), strict=True))
     scaled = [(offered[slug], offered[slug].scale) for slug in wanted]
     return Scores(tuple(sources), scaled, z, graded_questions(project.judgements.on_axes()))
 
 
-def _named(trained: str, offered: dict[str, RewardAxis], scoring: Scoring, axes: Sequence[str]) -> list[str]:
-    slugs = [name if name in offered else axis.slug for name, axis in zip(axes, scoring.axes(axes), strict=True)]
+def _trusted(scoring: Scoring, episodes: Sequence[str], slugs: Sequence[str]) -> np.ndarray:
+    scores = np.array([(score.z, score.uncertainty) for score in scoring.score(episodes, slugs)])
+    z, uncertainty = scores.T.reshape(2, len(episodes), -1)
+    if scoring.card.kind != "preference":
+        return z
+    z = without_guesses(z, uncertainty)
+    if guessed := int(np.isnan(z).any(axis=1).sum()):
+        note(f"{guessed} episodes are unlike any that were judged, so the policy learns them without those scores.")
+    return z
+
+
+def _named(trained: str, offered: dict[str, RewardAxis], axes: Sequence[str]) -> list[str]:
+    slugs = [name if name in offered else Axis.from_wording(name).slug for name in axes]
     if unknown := next((slug for slug in slugs if slug not in offered), None):
         raise UserError(f'{trained} was not trained on "{unknown}". ' + choices(unknown, offered))
     return list(dict.fromkeys(slugs))

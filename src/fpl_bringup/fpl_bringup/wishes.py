@@ -12,7 +12,6 @@ from fpl_core.errors import UserError
 from fpl_core.mentions import mentions
 from fpl_core.profiles import ANY
 from fpl_core.store.rewards import summary_of
-from fpl_policy.conditioning import graded_questions
 from fpl_reward.card import COMPACT
 from fpl_reward.scoring import Scoring
 
@@ -42,8 +41,7 @@ def interpret(targets: Targets, words: str) -> Wish:
             f'Not steering: the axes of {targets.card.name} explain {fit:.0%} of the scores on "{words}", and '
             f"{GOOD_FIT:.0%} is needed. Judge pairs on it, then run `fpl iterate`."
         )
-    graded = graded_questions(targets.project.judgements.on_axes())
-    choices = {axis.slug: targets.z[axis.slug] for axis in targets.card.axes if axis.question not in graded}
+    choices = {axis.slug: targets.z[axis.slug] for axis in targets.card.axes if not axis.graded}
     chosen = [choices[slug] for slug, weight in weights.items() if weight > 0 and slug in choices]
     rivals = {slug: ANY for slug, z in choices.items() if any(np.corrcoef(z, one)[0, 1] < RIVALRY for one in chosen)}
     wanted = {slug: MORE if weight > 0 else LESS for slug, weight in weights.items()}

@@ -29,6 +29,8 @@ class PolicyAxis(Axis):
     scale: AxisScale
     percentiles: tuple[float, ...] = Field(min_length=101, max_length=101)
     """The training episodes' z-scores, from the lowest to the highest."""
+    graded: bool = False
+    """It is a matter of degree, such as speed, and not a choice, such as a bowl."""
     weighted: bool = False
     """Its target is a weight in a mixture of the axes, and not a score to reach."""
 

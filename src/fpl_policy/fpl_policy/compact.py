@@ -19,6 +19,8 @@ from fpl_policy.flow import FlowPolicy, Pull
 from fpl_policy.samples import Situations
 
 TASK_WIDTH = 16
+KEYPOINT_NOISE = 0.1
+"""In training; a picture is 4 wide. Without it the policy knows each episode by its layout, and ignores its targets."""
 
 
 class FlowNetwork(nn.Module):
@@ -42,8 +44,9 @@ class FlowNetwork(nn.Module):
 
     def _inputs(self, situations: Situations) -> tuple[torch.Tensor, torch.Tensor]:
         pictures, tasks = self._tensor(situations.pictures), list(dict.fromkeys(situations.tasks))
+        keypoints = self._keypoints(pictures) if pictures.dtype == torch.uint8 else pictures
         parts = [
-            self._keypoints(pictures) if pictures.dtype == torch.uint8 else pictures,
+            keypoints + KEYPOINT_NOISE * torch.randn_like(keypoints) if self.training else keypoints,
             self.arm_scale(self._tensor(situations.arm)),
             self.task(self.sentences(tasks))[[tasks.index(task) for task in situations.tasks]],
         ]

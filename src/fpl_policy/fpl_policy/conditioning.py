@@ -17,6 +17,11 @@ from fpl_policy.card import RewardSource
 TARGET_NOISE = 0.1
 """Without it, a policy can tell episodes apart by their exact scores and learn them by heart."""
 CHOICE_TIES = 0.25
+GUESS, UNUSUAL = 1.0, 2.0
+"""A guess is more uncertain than the first, in z, and than the second times its axis's median."""
+ALL_OPEN, CHOICE_GIVEN = 0.08, 0.85
+"""Shares of the training samples. Left to guess the choice more often, a policy learns to read it off chance details
+of the scene, and then follows those in place of its target."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,17 +31,20 @@ class Scores:
     rewards: tuple[RewardSource, ...]
     axes: Sequence[tuple[Axis, AxisScale]]
     z: Mapping[str, Sequence[float]]
-    """By episode id, in the order of `axes`."""
+    """By episode id, in the order of `axes`. NaN where the reward model could only guess."""
     graded: frozenset[str] = frozenset()
     """See `graded_questions`."""
 
-    def choices(self) -> list[bool]:
-        return [axis.question not in self.graded for axis, _ in self.axes]
-
     def policy_axes(self) -> tuple[PolicyAxis, ...]:
-        percentiles = np.percentile(list(self.z.values()), range(101), axis=0).T
+        percentiles = np.nanpercentile(list(self.z.values()), range(101), axis=0).T
         return tuple(
-            PolicyAxis(slug=axis.slug, question=axis.question, scale=scale, percentiles=row.tolist())
+            PolicyAxis(
+                slug=axis.slug,
+                question=axis.question,
+                scale=scale,
+                percentiles=row.tolist(),
+                graded=axis.question in self.graded,
+            )
             for (axis, scale), row in zip(self.axes, percentiles, strict=True)
         )
 
@@ -44,6 +52,10 @@ class Scores:
 def score_table(scores: Scores | None, infos: Sequence[EpisodeInfo]) -> np.ndarray:
     """z-scores (episodes, axes). Without scores there are no axes."""
     return np.array([scores.z[info.id] if scores else [] for info in infos])
+
+
+def choice_mask(scores: Scores | None) -> list[bool]:
+    return [axis.question not in scores.graded for axis, _ in scores.axes] if scores else []
 
 
 def graded_questions(judgements: Iterable[Judgement]) -> frozenset[str]:
@@ -56,13 +68,24 @@ def graded_questions(judgements: Iterable[Judgement]) -> frozenset[str]:
     return frozenset(question for question, share in ties.items() if share < CHOICE_TIES)
 
 
+def without_guesses(z: np.ndarray, uncertainty: np.ndarray) -> np.ndarray:
+    """NaN for the scores (episodes, axes) of episodes that are unlike any judged one.
+
+    Most are failed rollouts. Scored high by chance, they would teach a policy to fail when asked for its best.
+    """
+    return np.where(uncertainty > np.maximum(GUESS, UNUSUAL * np.median(uncertainty, axis=0)), np.nan, z)
+
+
 def target_vector(axes: Sequence[PolicyAxis], profile: RewardProfile) -> np.ndarray:
     return np.array([profile.get(axis.slug, np.nan) for axis in axes], np.float32)
 
 
-def training_targets(z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def training_targets(z: np.ndarray, rng: np.random.Generator, choices: Sequence[bool] = ()) -> np.ndarray:
     """Blur scores (batch, axes) and open some axes. Each row has its own rate, so every subset is seen."""
     kept = rng.random(z.shape) < rng.uniform(0.1, 1.0, (len(z), 1))
+    if any(choices):
+        kept[np.arange(len(z)), rng.choice(np.flatnonzero(choices), len(z))] |= rng.random(len(z)) < CHOICE_GIVEN
+        kept &= rng.random((len(z), 1)) >= ALL_OPEN
     return np.where(kept, z + rng.normal(0, TARGET_NOISE, z.shape), np.nan).astype(np.float32)
 
 

@@ -1,6 +1,6 @@
 """The compact policy's core: from a situation's features and some targets to a chunk of actions."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +14,10 @@ CHOICE_GAIN = 3.0
 """A few targets would otherwise be drowned out by a hundred image features."""
 SMALL_ERROR = 0.05
 """The loss grows linearly beyond it. A squared one spends the network on wide moves, and misses grasps."""
-BENDS, CURVES = 8, 2
+BENDS, CURVES, PACES = 8, 2, 4
+PHASE_WIDTH, MAX_LOG_PACE = 64, 1.5
+EMPHASIS_COST = 0.1
+"""So that pace explains all that it can. Emphasis carries over less well to what was never demonstrated."""
 
 
 class _Block(nn.Module):
@@ -26,8 +29,8 @@ class _Block(nn.Module):
         return hidden + self.layers(hidden)
 
 
-class _Emphasis(nn.Module):
-    """A factor for each hidden feature. Each target adds its own share, whatever the situation and the others."""
+class _Shares(nn.Module):
+    """A vector to which each target adds its own share, whatever the situation and the others."""
 
     def __init__(self, axes: int, width: int) -> None:
         super().__init__()
@@ -37,7 +40,30 @@ class _Emphasis(nn.Module):
 
     def forward(self, targets: torch.Tensor) -> torch.Tensor:
         bent = torch.tanh(targets.nan_to_num()[..., None] * self.slopes + self.offsets) * targets.isfinite()[..., None]
-        return 1 + (bent[..., None] * self.curves).sum(dim=2).flatten(1) @ self.shares
+        return (bent[..., None] * self.curves).sum(dim=2).flatten(1) @ self.shares
+
+
+class _Pace(nn.Module):
+    """A factor on each step's motion. It can hurry the arm, but never turn it or work the gripper. It sees no choice."""
+
+    def __init__(self, features: int, axes: int, shape: tuple[int, int]) -> None:
+        super().__init__()
+        self._joints, self.shares = shape[1] - 1, _Shares(axes, PACES)
+        self.phase = nn.Sequential(nn.Linear(features, PHASE_WIDTH), nn.GELU())
+        self.gates = nn.Linear(PHASE_WIDTH, shape[0] * PACES)
+        self.gates.weight.data *= 0.1
+        self.gates.bias.data.fill_(0.3)
+
+    def forward(self, features: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        gated = self.gates(self.phase(features)).float().unflatten(1, (-1, PACES)) * self.shares(targets)[:, None]
+        pace = gated.sum(dim=-1, keepdim=True).clamp(-MAX_LOG_PACE, MAX_LOG_PACE).exp()
+        return nn.functional.pad(pace.expand(-1, -1, self._joints), (0, 1), value=1.0)
+
+
+class _Understood(NamedTuple):
+    situation: torch.Tensor
+    emphasis: torch.Tensor
+    pace: torch.Tensor
 
 
 class Denoiser(nn.Module):
@@ -46,14 +72,14 @@ class Denoiser(nn.Module):
     The network names the clean chunk, from which the velocity is (x - chunk) / t. A small network
     learns that far sooner than the velocity itself, for which it would have to pass all the noise through.
 
-    Targets that choose (which bowl) are read with the situation. Those that grade (how fast) only weigh the last
-    features. So "fast" means the same on the way to any bowl, even one that was never demonstrated fast.
+    Targets that choose (which bowl) are read with the situation. Those that grade (how fast) only set the pace
+    and weigh the last features. So "fast" means the same on the way to any bowl, even one never demonstrated fast.
     """
 
     choices: torch.Tensor
 
     def __init__(self, features: int, axes: int, shape: tuple[int, int], width: int) -> None:
-        """`shape` is a chunk's: (steps, entries of an action)."""
+        """`shape` is a chunk's: (steps, entries of an action). All but the last entry, the gripper, are 0 at rest."""
         super().__init__()
         self.shape, chunk = shape, shape[0] * shape[1]
         self.action_scale = Standardiser(shape[1])
@@ -61,26 +87,31 @@ class Denoiser(nn.Module):
         self.situation = nn.Sequential(nn.Linear(features + 2 * axes, width), _Block(width))
         self.noisy_chunk = nn.Linear(chunk + 2, width)
         self.denoise = nn.Sequential(_Block(width), _Block(width))
-        self.emphasis, self.chunk = _Emphasis(axes, width), nn.Linear(width, chunk)
+        self.emphasis, self.chunk = _Shares(axes, width), nn.Linear(width, chunk)
+        self.pace = _Pace(features, axes, shape)
 
-    def _understand(self, features: torch.Tensor, targets: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def _understand(self, features: torch.Tensor, targets: torch.Tensor) -> _Understood:
         given = torch.cat([features, CHOICE_GAIN * self.choices * targets.nan_to_num(), targets.isfinite()], dim=1)
-        return self.situation(given), self.emphasis(targets.masked_fill(self.choices, torch.nan))
+        graded = targets.masked_fill(self.choices, torch.nan)
+        return _Understood(self.situation(given), self.emphasis(graded), self.pace(features, graded))
 
-    def _clean(self, understood: Sequence[torch.Tensor], noisy: torch.Tensor, time: torch.Tensor) -> torch.Tensor:
-        situation, emphasis = understood
+    def _clean(self, understood: _Understood, noisy: torch.Tensor, time: torch.Tensor) -> torch.Tensor:
+        situation, emphasis, pace = understood
         signal = (1 - time) * noisy  # At t = 1 there is nothing in x to look at.
         hidden = self.denoise(situation + self.noisy_chunk(torch.cat([signal, time, time**2], dim=1)))
-        return self.chunk(hidden * emphasis)
+        actions = self.action_scale.restore(self.chunk(hidden * (1 + emphasis)).unflatten(1, self.shape))
+        return self.action_scale(actions * pace).flatten(1)
 
     def forward(self, features: torch.Tensor, targets: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
         """The training loss. A target of NaN leaves its axis open."""
         chunk = self.action_scale(actions).flatten(1)
         time = torch.rand_like(chunk[:, :1]) ** (1 / 3)  # Mostly near noise, where the observation must decide.
         noisy = time * torch.randn_like(chunk) + (1 - time) * chunk
-        error = (self._clean(self._understand(features, targets), noisy, time) - chunk).unflatten(1, self.shape)
+        understood = self._understand(features, targets)
+        error = (self._clean(understood, noisy, time) - chunk).unflatten(1, self.shape)
         soon = torch.linspace(1.6, 0.4, self.shape[0], device=error.device)[:, None]
-        return (soon * (error.square() + SMALL_ERROR**2).sqrt()).mean()
+        missed = (soon * (error.square() + SMALL_ERROR**2).sqrt()).mean()
+        return missed + EMPHASIS_COST * understood.emphasis.abs().mean()
 
     @torch.inference_mode()
     def sample(self, features: torch.Tensor, targets: torch.Tensor, noise: np.ndarray, pull: Pull) -> np.ndarray:

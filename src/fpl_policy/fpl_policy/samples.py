@@ -58,7 +58,9 @@ class Samples:
         episodes = (self._frames.take([index] * steps, range(steps)) for index, steps in enumerate(self._lengths))
         self._seen = np.concatenate([see(pictures) for pictures in episodes])
 
-    def draw(self, rng: np.random.Generator, count: int, horizon: int) -> tuple[Situations, np.ndarray]:
+    def draw(
+        self, rng: np.random.Generator, count: int, horizon: int, choices: Sequence[bool] = ()
+    ) -> tuple[Situations, np.ndarray]:
         """Episodes are drawn equally often, or slow ones would crowd out the fast."""
         episodes = rng.integers(len(self._lengths), size=count)
         lengths, starts = self._lengths[episodes], self._starts[episodes]
@@ -67,7 +69,7 @@ class Samples:
         situations = Situations(
             self._frames.take(episodes, seen) if self._seen is None else self._seen[starts + seen],
             self.arm[starts + steps],
-            training_targets(self._z[episodes], rng),
+            training_targets(self._z[episodes], rng, choices),
             [self._tasks[episode] for episode in episodes],
         )
         ahead = steps[:, None] + np.arange(horizon)

@@ -20,7 +20,7 @@ from fpl_learn.training import Losses, Schedule, fit
 from fpl_learn.weights import save_weights
 from fpl_policy.card import CompactConfig, Pi05Config, PolicyCard
 from fpl_policy.compact import CompactPolicy, FlowNetwork
-from fpl_policy.conditioning import Scores, score_table
+from fpl_policy.conditioning import Scores, choice_mask, score_table
 from fpl_policy.samples import Samples, check_action_space
 from fpl_policy.steering_check import check_steering
 
@@ -82,8 +82,8 @@ def train_policy(
     network.sentences.learn()
     network.arm_scale.learn(torch.from_numpy(samples.arm))
     network.denoiser.action_scale.learn(torch.from_numpy(samples.actions))
-    network.denoiser.choices.copy_(torch.tensor(scores.choices() if scores else []))
-    draw = partial(samples.draw, count=schedule.batch_size, horizon=config.horizon)
+    network.denoiser.choices.copy_(torch.tensor(choice_mask(scores)))
+    draw = partial(samples.draw, count=schedule.batch_size, horizon=config.horizon, choices=choice_mask(scores))
     fit(network, draw, schedule.changed(steps=math.ceil(LOOKING_SHARE * schedule.steps)), "Learning to see")
     network.eyes.requires_grad_(False)
     samples.replace_pictures(network.see)

@@ -1,12 +1,13 @@
 """Fitting a backbone to comparisons: A beats B with probability sigmoid(r(A) - r(B) - margin)."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import torch
 
 from fpl_core.judgement import Clip
+from fpl_learn.processes import from_all, my_share
 from fpl_learn.training import Losses, Run, Schedule, best_device, fit
 from fpl_reward.backbone import Backbone, Encoded
 from fpl_reward.comparisons import Comparison, clips_of
@@ -119,6 +120,21 @@ def fit_comparisons(
     )
     # Each backbone sets its own precision, which must be the same in scoring.
     return fit(BradleyTerry(backbone), draw, schedule.changed(bf16=False), "Learning the reward", run)
+
+
+@torch.no_grad()
+def learn_uncertainty(
+    backbone: Backbone, fetch: Callable[[Sequence[Clip]], Iterable[Encoded]], pairs: Sequence[Comparison]
+) -> None:
+    judged = clips_of(pairs)
+    shares = from_all([backbone.sketch(each).sum(dim=0).tolist() for each in fetch(my_share(judged))])
+    order = [clip for start in range(len(shares)) for clip in judged[start :: len(shares)]]
+    row: dict[Clip, int] = {clip: number for number, clip in enumerate(order)}
+    compared = [
+        torch.tensor([(row[pair.a], row[pair.b]) for pair in pairs if question in pair.questions])
+        for question in backbone.config.questions
+    ]
+    backbone.uncertainty.learn(torch.tensor([sketch for share in shares for sketch in share]), compared)
 
 
 def _sample(clips: Mapping[Clip, Encoded], among: Sequence[Clip], seed: int) -> list[Encoded]:

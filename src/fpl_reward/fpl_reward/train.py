@@ -5,20 +5,17 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 import numpy as np
-import torch
 
 from fpl_core.axes import Axis, AxisScale, Trace
 from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError
-from fpl_core.judgement import Clip
 from fpl_core.progress import note
 from fpl_core.project import Project
 from fpl_learn.checkpoints import CHECKPOINT_FILE
-from fpl_learn.processes import from_all, is_main, my_share
+from fpl_learn.processes import is_main
 from fpl_learn.training import Run
 from fpl_reward.accuracy import accuracy_of, label_warnings, outcomes
-from fpl_reward.backbone import Backbone
-from fpl_reward.bradley_terry import fit_comparisons
+from fpl_reward.bradley_terry import fit_comparisons, learn_uncertainty
 from fpl_reward.card import RewardAxis, RewardCard
 from fpl_reward.comparisons import Comparison, clips_of, comparisons, project_comparisons
 from fpl_reward.features import EncodedClips, FeatureCache
@@ -52,7 +49,7 @@ def train_reward(project: Project, recipe: RewardRecipe, shard: bool = False, sa
     folder = project.cache / "runs" / f"reward-{sha256(repr((recipe, training)).encode()).hexdigest()[:12]}"
     losses = fit_comparisons(backbone, clips, training, schedule, Run(folder, save_every_s, shard))
     backbone.finish()
-    _learn_uncertainty(backbone, clips, training)
+    learn_uncertainty(backbone, clips.fetch, training)
 
     traces = dict(zip(clips, sweep(backbone, clips.fetch, list(clips), questions), strict=True))
     tested = outcomes(held_out, questions, traces)
@@ -108,19 +105,6 @@ def split_pairs(
     if mixed:
         note(f"{len(mixed)} pairs with one held-out episode are left out; --no-hold-out trains on all pairs.")
     return training, held_out
-
-
-@torch.no_grad()
-def _learn_uncertainty(backbone: Backbone, clips: EncodedClips, pairs: Sequence[Comparison]) -> None:
-    judged = clips_of(pairs)
-    shares = from_all([backbone.sketch(each).sum(dim=0).tolist() for each in clips.fetch(my_share(judged))])
-    order = [clip for start in range(len(shares)) for clip in judged[start :: len(shares)]]
-    row: dict[Clip, int] = {clip: number for number, clip in enumerate(order)}
-    compared = [
-        torch.tensor([(row[pair.a], row[pair.b]) for pair in pairs if question in pair.questions])
-        for question in backbone.config.questions
-    ]
-    backbone.uncertainty.learn(torch.tensor([sketch for share in shares for sketch in share]), compared)
 
 
 def _keep_scores(project: Project, card: RewardCard, traces: dict[str, list[Trace]]) -> None:

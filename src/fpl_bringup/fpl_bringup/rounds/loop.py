@@ -108,11 +108,15 @@ def _known(spec: PolicySpec, targets: Mapping[str, Target]) -> dict[str, Target]
 
 
 def practice_profile(axes: Sequence[PolicyAxis], wanted: RewardProfile, rng: np.random.Generator) -> dict[str, float]:
-    """Near what is wanted, so that the next policy has examples there; other axes are left open."""
-    ranges = {axis.slug: (axis.percentiles[0], axis.percentiles[-1]) for axis in axes}
-    return {
+    """Near what is wanted, so that the next policy has examples there; other axes are left open.
+
+    A choice stays as it is: part of the way to another bowl, there is only failure.
+    """
+    ranges = {axis.slug: (axis.percentiles[0], axis.percentiles[-1]) for axis in axes if axis.graded}
+    return dict(wanted) | {
         slug: float(np.clip(rng.normal(z, EXPLORATION), min(z, ranges[slug][0]), max(z, ranges[slug][1])))
         for slug, z in wanted.items()
+        if slug in ranges
     }
 
 

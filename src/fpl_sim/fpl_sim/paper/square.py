@@ -69,7 +69,7 @@ class Square(Task):
         """Head for a point a little way along the path."""
         for point in path[1:-1]:
             while math.dist(point[:3], self.tool[:3]) > 0.02:
-                yield self._towards(point, pace, closed, math.inf)
+                yield self._towards(point, pace, closed, passing=True)
         yield from self._go(path[-1], pace, closed, 0.01)
 
 

@@ -72,12 +72,12 @@ class Task(ABC):
         parts = [tool, [self.gripper], *(part for pose in poses for part in (pose, pose - tool))]
         return np.concatenate(parts, dtype=np.float32)
 
-    def _towards(self, goal: np.ndarray, pace: float, closed: bool, remaining: float | None = None) -> np.ndarray:
-        """The action that takes the tool up to `pace` m towards `goal`, of a way that is `remaining` m long."""
+    def _towards(self, goal: np.ndarray, pace: float, closed: bool, passing: bool = False) -> np.ndarray:
+        """The action that takes the tool up to `pace` m towards `goal`. It slows down there, unless `passing`."""
         tool = self.tool
         offset = goal - tool
         distance = max(math.hypot(*offset[:3]), 1e-9)
-        lead = min(remaining or distance, LEAD * pace)
+        lead = LEAD * pace if passing else min(distance, LEAD * pace)
         return np.append(tool + offset * lead / distance, closed)
 
     def _go(self, goal: np.ndarray, pace: float, closed: bool, within: float) -> Script:
