@@ -19,7 +19,7 @@ from fpl_policy.flow import FlowPolicy, Pull
 from fpl_policy.samples import Situations
 
 TASK_WIDTH = 16
-KEYPOINT_NOISE = 0.1
+KEYPOINT_NOISE = 0.05
 """In training; a picture is 4 wide. Without it the policy knows each episode by its layout, and ignores its targets."""
 
 

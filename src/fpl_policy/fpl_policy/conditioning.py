@@ -19,9 +19,9 @@ TARGET_NOISE = 0.1
 CHOICE_TIES = 0.25
 GUESS, UNUSUAL = 1.0, 2.0
 """A guess is more uncertain than the first, in z, and than the second times its axis's median."""
-ALL_OPEN, CHOICE_GIVEN = 0.08, 0.85
-"""Shares of the training samples. Left to guess the choice more often, a policy learns to read it off chance details
-of the scene, and then follows those in place of its target."""
+CHOICES_OPEN = 0.15
+"""Of the training samples. Left to guess the choice more often, a policy learns to read it off chance details of the
+scene, and then follows those in place of its target."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,8 +84,8 @@ def training_targets(z: np.ndarray, rng: np.random.Generator, choices: Sequence[
     """Blur scores (batch, axes) and open some axes. Each row has its own rate, so every subset is seen."""
     kept = rng.random(z.shape) < rng.uniform(0.1, 1.0, (len(z), 1))
     if any(choices):
-        kept[np.arange(len(z)), rng.choice(np.flatnonzero(choices), len(z))] |= rng.random(len(z)) < CHOICE_GIVEN
-        kept &= rng.random((len(z), 1)) >= ALL_OPEN
+        kept[np.arange(len(z)), rng.choice(np.flatnonzero(choices), len(z))] = True
+        kept &= ~(np.array(choices) & (rng.random((len(z), 1)) < CHOICES_OPEN))
     return np.where(kept, z + rng.normal(0, TARGET_NOISE, z.shape), np.nan).astype(np.float32)
 
 

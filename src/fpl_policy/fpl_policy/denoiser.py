@@ -15,8 +15,8 @@ CHOICE_GAIN = 3.0
 SMALL_ERROR = 0.05
 """The loss grows linearly beyond it. A squared one spends the network on wide moves, and misses grasps."""
 BENDS, CURVES, PACES = 8, 2, 4
-PHASE_WIDTH, MAX_LOG_PACE = 64, 1.5
-EMPHASIS_COST = 0.1
+MAX_LOG_PACE = 1.5
+EMPHASIS_COST = 0.03
 """So that pace explains all that it can. Emphasis carries over less well to what was never demonstrated."""
 
 
@@ -44,26 +44,25 @@ class _Shares(nn.Module):
 
 
 class _Pace(nn.Module):
-    """A factor on each step's motion. It can hurry the arm, but never turn it or work the gripper. It sees no choice."""
+    """For each step, a factor on the motion and a shift of the gripper. It can hurry the arm, but never turn it."""
 
-    def __init__(self, features: int, axes: int, shape: tuple[int, int]) -> None:
+    def __init__(self, axes: int, steps: int, width: int) -> None:
         super().__init__()
-        self._joints, self.shares = shape[1] - 1, _Shares(axes, PACES)
-        self.phase = nn.Sequential(nn.Linear(features, PHASE_WIDTH), nn.GELU())
-        self.gates = nn.Linear(PHASE_WIDTH, shape[0] * PACES)
+        self.shares, self.gates = _Shares(axes, PACES), nn.Linear(width, steps * 2 * PACES)
         self.gates.weight.data *= 0.1
-        self.gates.bias.data.fill_(0.3)
+        self.gates.bias.data.view(steps, 2, PACES).copy_(torch.tensor([[0.3], [0.0]]))
 
-    def forward(self, features: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-        gated = self.gates(self.phase(features)).float().unflatten(1, (-1, PACES)) * self.shares(targets)[:, None]
-        pace = gated.sum(dim=-1, keepdim=True).clamp(-MAX_LOG_PACE, MAX_LOG_PACE).exp()
-        return nn.functional.pad(pace.expand(-1, -1, self._joints), (0, 1), value=1.0)
+    def forward(self, situation: torch.Tensor, targets: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        gated = self.gates(situation).float().unflatten(1, (-1, 2, PACES)) * self.shares(targets)[:, None, None]
+        log_pace, grip = gated.sum(dim=-1).split(1, dim=-1)
+        return log_pace.clamp(-MAX_LOG_PACE, MAX_LOG_PACE).exp(), grip
 
 
 class _Understood(NamedTuple):
     situation: torch.Tensor
     emphasis: torch.Tensor
     pace: torch.Tensor
+    grip: torch.Tensor
 
 
 class Denoiser(nn.Module):
@@ -88,19 +87,19 @@ class Denoiser(nn.Module):
         self.noisy_chunk = nn.Linear(chunk + 2, width)
         self.denoise = nn.Sequential(_Block(width), _Block(width))
         self.emphasis, self.chunk = _Shares(axes, width), nn.Linear(width, chunk)
-        self.pace = _Pace(features, axes, shape)
+        self.pace = _Pace(axes, shape[0], width)
 
     def _understand(self, features: torch.Tensor, targets: torch.Tensor) -> _Understood:
         given = torch.cat([features, CHOICE_GAIN * self.choices * targets.nan_to_num(), targets.isfinite()], dim=1)
-        graded = targets.masked_fill(self.choices, torch.nan)
-        return _Understood(self.situation(given), self.emphasis(graded), self.pace(features, graded))
+        situation, graded = self.situation(given), targets.masked_fill(self.choices, torch.nan)
+        return _Understood(situation, self.emphasis(graded), *self.pace(situation, graded))
 
     def _clean(self, understood: _Understood, noisy: torch.Tensor, time: torch.Tensor) -> torch.Tensor:
-        situation, emphasis, pace = understood
+        situation, emphasis, pace, grip = understood
         signal = (1 - time) * noisy  # At t = 1 there is nothing in x to look at.
         hidden = self.denoise(situation + self.noisy_chunk(torch.cat([signal, time, time**2], dim=1)))
         actions = self.action_scale.restore(self.chunk(hidden * (1 + emphasis)).unflatten(1, self.shape))
-        return self.action_scale(actions * pace).flatten(1)
+        return self.action_scale(torch.cat([actions[..., :-1] * pace, actions[..., -1:] + grip], dim=-1)).flatten(1)
 
     def forward(self, features: torch.Tensor, targets: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
         """The training loss. A target of NaN leaves its axis open."""

@@ -12,6 +12,7 @@ from fpl_core.frame_cache import FrameCache
 from fpl_core.progress import track
 from fpl_core.project import Project
 from fpl_policy.conditioning import training_targets
+from fpl_policy.retiming import missing_speeds, retimed
 
 LATE_FRAME_SHARE = 0.3
 """Live frames are up to a tick older than the joint state, so some training frames are too."""
@@ -51,11 +52,30 @@ class Samples:
         self._frames, self._z, self._tasks = frames, z, [info.task for info in infos]
         self._seen: np.ndarray | None = None
         self.arm, self.actions = np.concatenate(arm), np.concatenate(actions)
-        self._lengths = np.array([len(rows) for rows in actions])
-        self._starts = np.cumsum(self._lengths) - self._lengths
+        self._recorded = self._lengths = np.array([len(rows) for rows in actions])
+        self._firsts = self._starts = np.cumsum(self._lengths) - self._lengths
+        # For each episode and each row of `actions`: the recorded episode and step that it shows.
+        self._originals = np.arange(len(infos))
+        self._steps = np.concatenate([np.arange(length) for length in self._lengths])
+
+    def add_missing_speeds(self, choices: Sequence[bool], rng: np.random.Generator) -> int:
+        """Returns how many retimed copies it made."""
+        recorded = np.split(self.actions, self._starts[1:])
+        copies = [
+            (episode, z, *copy)
+            for episode, length, z in missing_speeds(self._z, choices, self._lengths, rng)
+            if (copy := retimed(recorded[episode], length))
+        ]
+        if copies:
+            episodes, scores, steps, actions = zip(*copies, strict=True)
+            self._originals, self._z = np.append(self._originals, episodes), np.vstack([self._z, *scores])
+            self._steps, self.actions = np.concatenate([self._steps, *steps]), np.vstack([self.actions, *actions])
+            self._lengths = np.append(self._lengths, [len(each) for each in steps])
+            self._starts = np.cumsum(self._lengths) - self._lengths
+        return len(copies)
 
     def replace_pictures(self, see: Callable[[np.ndarray], np.ndarray]) -> None:
-        episodes = (self._frames.take([index] * steps, range(steps)) for index, steps in enumerate(self._lengths))
+        episodes = (self._frames.take([index] * steps, range(steps)) for index, steps in enumerate(self._recorded))
         self._seen = np.concatenate([see(pictures) for pictures in episodes])
 
     def draw(
@@ -63,14 +83,14 @@ class Samples:
     ) -> tuple[Situations, np.ndarray]:
         """Episodes are drawn equally often, or slow ones would crowd out the fast."""
         episodes = rng.integers(len(self._lengths), size=count)
-        lengths, starts = self._lengths[episodes], self._starts[episodes]
-        steps = rng.integers(lengths)
-        seen = np.maximum(steps - (rng.random(count) < LATE_FRAME_SHARE), 0)
+        lengths, starts, originals = self._lengths[episodes], self._starts[episodes], self._originals[episodes]
+        steps, firsts = rng.integers(lengths), self._firsts[originals]
+        seen = self._steps[starts + np.maximum(steps - (rng.random(count) < LATE_FRAME_SHARE), 0)]
         situations = Situations(
-            self._frames.take(episodes, seen) if self._seen is None else self._seen[starts + seen],
-            self.arm[starts + steps],
+            self._frames.take(originals, seen) if self._seen is None else self._seen[firsts + seen],
+            self.arm[firsts + self._steps[starts + steps]],
             training_targets(self._z[episodes], rng, choices),
-            [self._tasks[episode] for episode in episodes],
+            [self._tasks[episode] for episode in originals],
         )
         ahead = steps[:, None] + np.arange(horizon)
         chunks = self.actions[starts[:, None] + np.minimum(ahead, lengths[:, None] - 1)]
