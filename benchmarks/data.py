@@ -16,12 +16,12 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 
 from benchmarks.common import options, report, scratch_project
 from fpl_core.bags.messages import COMPRESSED_IMAGE, IMAGE, build, header, jpeg_message, named_values, stock_types
+from fpl_core.cell.robot import load_robot
 from fpl_core.episode import EpisodeInfo
-from fpl_core.frame_cache import FrameCache
-from fpl_core.images import prepare_image
+from fpl_core.pictures.frame_cache import FrameCache
+from fpl_core.pictures.images import prepare_image
 from fpl_core.project import Project
 from fpl_core.readers.recording import find_episode
-from fpl_core.robot import load_robot
 from fpl_core.store.episodes import INFO_FILE
 
 TARGETS = {"read_speedup": ">= 3", "batch_samples_per_s": ">= 1000", "memory_growth": "<= 1.2", "startup_s": "<= 0.5"}

@@ -12,7 +12,7 @@ import transformers
 from benchmarks.common import scratch_project
 from benchmarks.pi05_models import AXES, piece_tokenizer, published_config, random_model
 from fpl_core.axes import Axis
-from fpl_core.frame_cache import FrameCache
+from fpl_core.pictures.frame_cache import FrameCache
 from fpl_learn.training import best_device, fit
 from fpl_policy.card import Tuning
 from fpl_policy.normalisation import Quantiles, Statistics

@@ -12,10 +12,10 @@ import yaml
 from PIL import Image
 
 from fpl_core.actions import DROID
+from fpl_core.cell.robot import load_robot
 from fpl_core.episode import Episode, EpisodeInfo
-from fpl_core.images import encode_jpeg
+from fpl_core.pictures.images import encode_jpeg
 from fpl_core.project import Project
-from fpl_core.robot import load_robot
 
 ROOT = Path(__file__).parents[1]
 ROBOT = load_robot("sim")

@@ -5,8 +5,8 @@ import secrets
 import numpy as np
 import yaml
 
-from fpl_bringup.fb_training import project_answers
-from fpl_core.kinematics import tool_pose
+from fpl_bringup.training.fb_training import project_answers
+from fpl_core.cell.kinematics import tool_pose
 from fpl_core.project import SETTINGS_FILE, Project
 from fpl_policy.fb.learning import FINE_TUNING
 from fpl_policy.fb.pretraining import Wishes

@@ -14,11 +14,11 @@ import numpy as np
 
 from benchmarks.interfaces.projects import episode
 from benchmarks.interfaces.running import cap, forked
-from fpl_bringup.parameter_file import check_parameter_file
+from fpl_bringup.running.parameter_file import check_parameter_file
 from fpl_core.documents import read_yaml
 from fpl_core.errors import UserError
-from fpl_core.judgement_files import import_judgements
-from fpl_core.previews import to_mp4
+from fpl_core.judging.judgement_files import import_judgements
+from fpl_core.pictures.previews import to_mp4
 from fpl_core.project import Project
 from fpl_reward.progress.bench import read_bench
 from fpl_reward.progress.prompt import find_prompt

@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image
 
 from fpl_core.actions import DROID
+from fpl_core.cell.robot import load_robot
 from fpl_core.episode import Episode, EpisodeInfo
-from fpl_core.images import encode_jpeg
 from fpl_core.judgement import Judgement
+from fpl_core.pictures.images import encode_jpeg
 from fpl_core.project import Project
-from fpl_core.robot import load_robot
 from fpl_core.store.episodes import EpisodeStore
 
 TASK = "put the cube in a bowl"

@@ -5,8 +5,8 @@ from contextlib import suppress
 from functools import partial
 from statistics import fmean, quantiles
 
-from fpl_bringup.targets import Targets
-from fpl_bringup.wishes import interpret
+from fpl_bringup.steering.targets import Targets
+from fpl_bringup.steering.wishes import interpret
 from fpl_core.errors import UserError
 from fpl_core.profiles import RewardProfile, resolve_profile
 from fpl_core.project import Project

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.common import scratch_project
 from benchmarks.progress.episodes import half_failed
-from fpl_bringup.conditioning_scores import conditioning_scores
+from fpl_bringup.training.conditioning_scores import conditioning_scores
 from fpl_core.actions import Observation
 from fpl_core.grades import COMPLETION
 from fpl_core.profiles import resolve_profile

@@ -13,7 +13,7 @@ from transformers import AutoModelForImageTextToText, BatchFeature
 
 from benchmarks.tiny_models import SMOLVLM, has_fast_bf16
 from fpl_core.episode import Episode
-from fpl_core.images import decode_jpeg, encode_jpeg
+from fpl_core.pictures.images import decode_jpeg, encode_jpeg
 from fpl_core.project import Project
 from fpl_core.readers.recording import read_recording
 from fpl_learn.language.loading import load_pretrained

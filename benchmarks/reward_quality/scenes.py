@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from fpl_core.cell.robot import RobotConfig
 from fpl_core.episode import Episode
-from fpl_core.robot import RobotConfig
 from fpl_sim.collect import perform
 from fpl_sim.scene import Look
 from fpl_sim.task import Verdict

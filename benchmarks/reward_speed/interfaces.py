@@ -6,8 +6,8 @@ import sys
 from functools import partial
 
 from benchmarks.reward_speed.workload import USUAL_AXES, Workload, seconds
-from fpl_bringup.graph import Graph, NodeSpec
-from fpl_bringup.processes import started
+from fpl_bringup.running.graph import Graph, NodeSpec
+from fpl_bringup.running.processes import started
 
 
 def time_interfaces(work: Workload) -> dict[str, object]:

@@ -12,7 +12,7 @@ from PIL import Image
 
 from fpl_core.axes import Axis, AxisScale
 from fpl_core.episode import Episode, EpisodeInfo
-from fpl_core.images import encode_jpeg
+from fpl_core.pictures.images import encode_jpeg
 from fpl_core.project import Project
 from fpl_reward.backbone import Backbone
 from fpl_reward.card import RewardAxis, RewardCard, VlmConfig

@@ -9,8 +9,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image
 
-from fpl_core.images import decode_jpeg
 from fpl_core.nodes.base import ProjectNode, run
+from fpl_core.pictures.images import decode_jpeg
 
 WIDTH, HEIGHT, RATE_HZ = 1280, 720, 30
 BITS = 16

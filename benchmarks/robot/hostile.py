@@ -12,9 +12,9 @@ import numpy as np
 
 from benchmarks.robot.sensing import sense
 from fpl_core.actions import DROID, ActionChunk
-from fpl_core.kinematics import tool_jacobian
+from fpl_core.cell.kinematics import tool_jacobian
+from fpl_core.cell.robot import RobotConfig, load_robot
 from fpl_core.progress import track
-from fpl_core.robot import RobotConfig, load_robot
 from fpl_robot.control import Control
 from fpl_sim import scene
 from fpl_sim.world import World

@@ -12,8 +12,8 @@ from benchmarks.robot.camera import frame_number
 from benchmarks.robot.rig import Rig
 from fpl_core.bags.episode_bag import camera_topic
 from fpl_core.bags.storage import Bag
-from fpl_core.images import decode_jpeg
 from fpl_core.nodes.inbox import Inbox
+from fpl_core.pictures.images import decode_jpeg
 from fpl_core.progress import track
 
 POLICY_S = 0.2

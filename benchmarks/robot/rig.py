@@ -10,11 +10,11 @@ from typing import Any
 from unittest.mock import patch
 
 from benchmarks.robot.server import ScriptedServer
-from fpl_bringup.environment import SHARED_MEMORY_PROFILE
-from fpl_bringup.graph import NodeSpec, build_graph
 from fpl_bringup.nodes.client import Client, connected
 from fpl_bringup.nodes.operating import wait_until_ready
-from fpl_bringup.processes import Processes
+from fpl_bringup.running.environment import SHARED_MEMORY_PROFILE
+from fpl_bringup.running.graph import NodeSpec, build_graph
+from fpl_bringup.running.processes import Processes
 from fpl_core import names
 from fpl_core.nodes.convert import step_from_message
 from fpl_core.project import Project

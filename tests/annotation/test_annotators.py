@@ -2,7 +2,7 @@ import pytest
 
 from fpl_annotation.agreement import consensus
 from fpl_core.errors import UserError
-from fpl_core.reliability import reliabilities
+from fpl_core.judging.reliability import reliabilities
 from fpl_reward.comparisons import project_comparisons
 from tests.annotation.makers import A, B, C, answers, said
 from tests.support import fpl_json

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.annotation.served import served
-from fpl_core.judgement_files import export_judgements
+from fpl_core.judging.judgement_files import export_judgements
 from tests.annotation.makers import A, B, eventually, said
 from tests.support import be_patient, make_episode
 

@@ -5,9 +5,9 @@ import pytest
 
 from fpl_annotation.workspace import Workspace
 from fpl_core.errors import UserError
-from fpl_core.judgement_files import export_judgements, import_judgements
+from fpl_core.judging.judgement_files import export_judgements, import_judgements
+from fpl_core.judging.vocabulary import Decision
 from fpl_core.project import Project
-from fpl_core.vocabulary import Decision
 from tests.annotation.makers import A, B, C, said
 
 needs_rsync = pytest.mark.skipif(not shutil.which("rsync"), reason="rsync is not installed")

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fpl_annotation.suggestions import suggest
-from fpl_core.vocabulary import Decision, Vocabulary
+from fpl_core.judging.vocabulary import Decision, Vocabulary
 from fpl_reward.comparisons import project_comparisons
 from tests.annotation.makers import A, B, answers, said
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from fpl_core.cell.robot import load_robot
 from fpl_core.errors import UserError
-from fpl_core.robot import load_robot
 
 pytest.importorskip("launch_ros", reason="launch_ros comes only with a stock ROS install")
 

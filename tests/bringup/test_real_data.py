@@ -11,7 +11,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 
 from fpl_core.actions import Observation
 from fpl_core.bags.messages import IMAGE, build, header, named_values, stock_types
-from fpl_core.robot import load_robot
+from fpl_core.cell.robot import load_robot
 from fpl_policy.loading import load_policy
 from tests.support import fpl, fpl_json, public_data
 

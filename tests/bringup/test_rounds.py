@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fpl_bringup.rounds.loop import practice_profile
-from fpl_bringup.targets import Targets
+from fpl_bringup.steering.targets import Targets
 from fpl_core.judgement import Judgement
 from fpl_policy.loading import policy_spec
 from tests.manual.pages import documented

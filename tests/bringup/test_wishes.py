@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fpl_bringup.targets import Targets
-from fpl_bringup.wishes import explain, interpret
+from fpl_bringup.steering.targets import Targets
+from fpl_bringup.steering.wishes import explain, interpret
 from fpl_core.errors import UserError
 from fpl_core.judgement import Judgement
 from fpl_reward.train import RewardRecipe, train_reward

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from fpl_core.errors import UserError
-from fpl_core.image_messages import decode_image
-from fpl_core.images import prepare_image
+from fpl_core.pictures.image_messages import decode_image
+from fpl_core.pictures.images import prepare_image
 from tests.support import jpeg
 
 RED = (200, 30, 10)

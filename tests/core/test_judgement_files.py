@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from fpl_core.errors import UserError
 from fpl_core.judgement import Judgement
-from fpl_core.judgement_files import export_judgements, import_judgements
+from fpl_core.judging.judgement_files import export_judgements, import_judgements
 from fpl_core.project import Project
 from tests.support import make_episode
 

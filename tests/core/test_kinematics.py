@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fpl_core.actions import joint_command, joint_target
-from fpl_core.kinematics import LOWER, UPPER, tool_jacobian, tool_pose
+from fpl_core.cell.kinematics import LOWER, UPPER, tool_jacobian, tool_pose
 from fpl_sim.world import World
 from tests.support import HOME, ROBOT
 

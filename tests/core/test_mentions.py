@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fpl_core.mentions import mentions
+from fpl_core.judging.mentions import mentions
 
 AXES = ("speed", "care", "blue bowl", "yellow bowl")
 

@@ -13,7 +13,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from fpl_bringup.cli.main import app
 from fpl_core.bags.messages import IMAGE, build, header, jpeg_message, named_values, stock_types
-from fpl_core.images import decode_jpeg
+from fpl_core.pictures.images import decode_jpeg
 from fpl_core.readers.recording import Importer
 from fpl_core.readers.source import ImportOptions
 from tests.support import HOME, ROBOT, jpeg

@@ -3,8 +3,8 @@ import shutil
 import numpy as np
 import pytest
 
-from fpl_core.frame_cache import FOLDER, FrameCache
-from fpl_core.images import prepare_image
+from fpl_core.pictures.frame_cache import FOLDER, FrameCache
+from fpl_core.pictures.images import prepare_image
 from tests.support import make_episode
 
 CAMERAS, SIZE, STEPS = ("wrist", "exterior"), 16, 6

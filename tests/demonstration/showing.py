@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fpl_core.kinematics import reach, tool_pose
-from fpl_core.objects import position_names
+from fpl_core.cell.kinematics import reach, tool_pose
+from fpl_core.cell.objects import position_names
 from fpl_reward.demonstration.paths import BEND_SHAPE, WAYPOINTS, bent, direct
 from tests.support import HOME, ROBOT, make_episode
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.masked_irl import real, simulated, truth
-from fpl_bringup.conditioning_scores import conditioning_scores
+from fpl_bringup.training.conditioning_scores import conditioning_scores
 from fpl_core.errors import UserError
 from fpl_core.project import Project
 from fpl_learn.training import Schedule

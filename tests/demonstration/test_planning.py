@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fpl_bringup.planning import Planner
+from fpl_bringup.demonstrating.planning import Planner
 from fpl_core.actions import Observation
+from fpl_core.cell.robot import load_robot
 from fpl_core.errors import UserError
-from fpl_core.robot import load_robot
 from fpl_policy.following import ARRIVED, PathFollower
 from fpl_robot.envelope import Envelope
 from tests.data.making import run

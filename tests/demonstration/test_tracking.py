@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fpl_bringup.graph import NodeSpec
-from fpl_bringup.processes import Processes
+from fpl_bringup.running.graph import NodeSpec
+from fpl_bringup.running.processes import Processes
 from fpl_core import names
 from fpl_core.bags.messages import build, header
+from fpl_core.cell.objects import POSE
+from fpl_core.cell.robot import load_robot
+from fpl_core.cell.tracking import Tracking
 from fpl_core.errors import UserError
-from fpl_core.objects import POSE
-from fpl_core.robot import load_robot
 from fpl_core.steps import Frame, Step
-from fpl_core.tracking import Tracking
 from fpl_reward.live import LiveScores
 from fpl_reward.scoring import Scoring
 from fpl_robot.recorder import Recorder

@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 from benchmarks.fb.franka import through_the_nodes
 from fpl_bringup.cli.main import app
 from fpl_core.actions import DROID, Observation, Plan
+from fpl_core.cell.kinematics import tool_pose
 from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError
 from fpl_core.judgement import Judgement
-from fpl_core.kinematics import tool_pose
 from fpl_core.profiles import resolve_profile
 from fpl_core.project import Project
 from fpl_policy.answering import Answerer, StockClients

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from fpl_bringup.rounds.records import Rounds
-from fpl_core.images import decode_jpeg
+from fpl_core.pictures.images import decode_jpeg
 from fpl_core.project import Project
 from fpl_core.store.models import WEIGHTS_FILE, file_hash
 from fpl_core.store.rewards import summary_of

@@ -2,11 +2,11 @@ import shutil
 
 import pytest
 
-from fpl_bringup.parameter_file import check_parameter_file
+from fpl_bringup.running.parameter_file import check_parameter_file
 from fpl_core import typed_files
 from fpl_core.errors import UserError
 from fpl_core.judgement import Judgement
-from fpl_core.judgement_files import export_judgements, import_judgements
+from fpl_core.judging.judgement_files import export_judgements, import_judgements
 from fpl_core.project import Project
 from tests.support import make_episode, refusal
 

@@ -10,9 +10,9 @@ import pytest
 from benchmarks.interfaces import commands, pages
 from benchmarks.interfaces.projects import Lab
 from fpl_core import progress
-from fpl_core.frame_cache import THREADED_SIZE, FrameCache
-from fpl_core.images import prepare_image
-from fpl_core.previews import side_by_side, stacked, to_mp4
+from fpl_core.pictures.frame_cache import THREADED_SIZE, FrameCache
+from fpl_core.pictures.images import prepare_image
+from fpl_core.pictures.previews import side_by_side, stacked, to_mp4
 from tests.support import ROOT, jpeg, make_episode
 
 KILLS = """
@@ -23,7 +23,7 @@ for command in commands.COMMANDS:
         done = list(kills.sweep(command, lab, 4, rng))
         assert any(kill.landed for kill in done) and not any(kill.faults for kill in done), done
 
-from fpl_core import judgement_files
+from fpl_core.judging import judgement_files
 def in_place(path, data):
     with path.open("wb", buffering=0) as file:
         for byte in data:

@@ -6,7 +6,7 @@ import shlex
 import pytest
 import typer
 
-from fpl_bringup.graph import ARGUMENTS
+from fpl_bringup.running.graph import ARGUMENTS
 from fpl_core import names
 from fpl_core.episode import EpisodeInfo
 from fpl_core.judgement import Judgement

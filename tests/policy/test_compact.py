@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fpl_bringup.policy_training import score_and_train
+from fpl_bringup.training.policy_training import score_and_train
 from fpl_core.actions import Observation
 from fpl_core.axes import Axis, AxisScale
-from fpl_policy.conditioning import Scores, training_targets
+from fpl_policy.conditioning import Scores, training_targets, without_guesses
 from fpl_policy.loading import load_policy
 from fpl_policy.train import COMPACT_SCHEDULE, train_policy
 from tests.support import make_episode
@@ -51,3 +51,14 @@ def test_training_sees_every_subset_of_the_axes():
     targets = training_targets(np.ones((2000, 3)), np.random.default_rng(0))
     assert len({tuple(row) for row in np.isnan(targets)}) == 8
     assert np.nanmean(targets) == pytest.approx(1, abs=0.01)
+
+
+def test_training_rarely_leaves_every_choice_open_and_still_sees_every_subset():
+    is_open = np.isnan(training_targets(np.ones((4000, 3)), np.random.default_rng(0), [False, True, True]))
+    assert len({tuple(row) for row in is_open}) == 8
+    assert is_open[:, 1:].all(axis=1).mean() == pytest.approx(0.15, abs=0.02)
+
+
+def test_a_guess_is_left_open_unless_the_whole_axis_is_as_unsure():
+    uncertainty = np.array([[0.3, 1.5], [0.4, 1.8], [0.9, 1.6], [6.0, 2.0]])
+    assert np.argwhere(np.isnan(without_guesses(np.ones((4, 2)), uncertainty))).tolist() == [[3, 0]]

@@ -12,11 +12,12 @@ def test_a_speed_seen_only_on_one_side_carries_over_to_the_other():
     class Objective(torch.nn.Module):
         def __init__(self):
             super().__init__()
-            self.denoiser = Denoiser(1, 2, (2, 1), 32)
+            self.denoiser = Denoiser(1, 2, (2, 2), 32)
 
         def forward(self, targets):
             actions = targets[:, 1] * (1 + targets[:, 0] / 2)
-            return self.denoiser(torch.zeros(len(targets), 1), targets, actions[:, None, None].repeat(1, 2, 1))
+            chunks = torch.stack([actions, 0 * actions], dim=1)[:, None].repeat(1, 2, 1)
+            return self.denoiser(torch.zeros(len(targets), 1), targets, chunks)
 
     def draw(rng):
         side = rng.choice([-1, 1], 64)
@@ -26,10 +27,10 @@ def test_a_speed_seen_only_on_one_side_carries_over_to_the_other():
     objective = Objective()
     objective.denoiser.choices[1] = True
     fit(objective, draw, Schedule(steps=400, batch_size=64, learning_rate=5e-3), "")
-    pull = Pull(torch.tensor(1.0), torch.zeros(2, 1), torch.zeros(2, 1))
-    fast_right = objective.denoiser.sample(torch.zeros(1, 1), torch.ones(1, 2), np.zeros((1, 2, 1), np.float32), pull)
+    pull = Pull(torch.tensor(1.0), torch.zeros(2, 2), torch.zeros(2, 1))
+    fast_right = objective.denoiser.sample(torch.zeros(1, 1), torch.ones(1, 2), np.zeros((1, 2, 2), np.float32), pull)
 
-    assert fast_right.min() > 0.95  # Nothing above 0.85 was shown on that side.
+    assert fast_right[:, 0].min() > 1.15  # Nothing above 0.85 was shown on that side.
 
 
 def test_an_axis_with_many_ties_is_a_choice():

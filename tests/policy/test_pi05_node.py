@@ -7,9 +7,9 @@ from sensor_msgs.msg import CompressedImage
 
 from benchmarks.pi05_steering import HIGH, train_tiny
 from benchmarks.robot.rig import wait_until
-from fpl_bringup.graph import Graph, build_graph
 from fpl_bringup.nodes.client import connected
-from fpl_bringup.processes import started
+from fpl_bringup.running.graph import Graph, build_graph
+from fpl_bringup.running.processes import started
 from fpl_core import names
 from fpl_core.nodes.convert import jpeg_to_message, step_to_message
 from fpl_core.steps import Step

@@ -6,8 +6,8 @@ import transformers
 
 from benchmarks.pi05_models import save_tiny_base
 from fpl_bringup.cli.main import app
+from fpl_core.cell.robot import load_robot
 from fpl_core.errors import UserError
-from fpl_core.robot import load_robot
 from fpl_learn.training import Run
 from fpl_policy import steering_check
 from fpl_policy.loading import load_policy, policy_card

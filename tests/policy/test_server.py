@@ -15,7 +15,7 @@ from benchmarks.robot.rig import wait_until
 from benchmarks.robot.server import ScriptedServer
 from fpl_core.actions import Plan
 from fpl_core.errors import UserError
-from fpl_core.images import prepare_image
+from fpl_core.pictures.images import prepare_image
 from fpl_learn.weights import save_weights
 from fpl_policy import protocol, remote
 from fpl_policy.answering import Answerer, StockClients

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from fpl_core.axes import AxisScale
+from fpl_core.cell.tracking import Tracking
 from fpl_core.errors import UserError
 from fpl_core.steps import Frame, Step
-from fpl_core.tracking import Tracking
 from fpl_reward.live import LiveScores
 from fpl_reward.train import RewardRecipe, new_backbone
 from tests.support import ROBOT, make_episode

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fpl_bringup.conditioning_scores import conditioning_scores
+from fpl_bringup.training.conditioning_scores import conditioning_scores
 from fpl_core.axes import Trace
 from fpl_core.judgement import Judgement
 from fpl_core.project import Project

@@ -16,14 +16,14 @@ from fpl_annotation.server import Extras, create_app
 from fpl_annotation.workspace import Workspace
 from fpl_bringup.annotating import open_scoring
 from fpl_bringup.cli.main import app
-from fpl_bringup.conditioning_scores import conditioning_scores
-from fpl_bringup.graph import NodeSpec
 from fpl_bringup.nodes.client import connected
-from fpl_bringup.processes import Processes
+from fpl_bringup.running.graph import NodeSpec
+from fpl_bringup.running.processes import Processes
+from fpl_bringup.training.conditioning_scores import conditioning_scores
 from fpl_core.errors import UserError
 from fpl_core.grades import COMPLETION, SURE, Grade
 from fpl_core.judgement import Judgement
-from fpl_core.previews import to_mp4
+from fpl_core.pictures.previews import to_mp4
 from fpl_core.project import Project
 from fpl_reward.progress.examples import newest_examples
 from fpl_reward.progress.language_labels import proposals_in

@@ -14,7 +14,7 @@ from transformers.video_utils import VideoMetadata
 from benchmarks.tiny_models import save_tiny_llava
 from fpl_core.errors import UserError
 from fpl_core.grades import Grade, GradedTrace
-from fpl_core.images import decode_jpeg, encode_jpeg
+from fpl_core.pictures.images import decode_jpeg, encode_jpeg
 from fpl_reward.progress import prompt, viewers
 from fpl_reward.progress.grading import graded, progress_scoring
 from fpl_reward.progress.recipe import new_model

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fpl_core.errors import UserError
-from fpl_core.vocabulary import Decision
+from fpl_core.judging.vocabulary import Decision
 from fpl_reward import features
 from fpl_reward.scoring import Scoring
 from fpl_reward.train import RewardRecipe, train_reward

@@ -3,8 +3,8 @@ import pytest
 
 from benchmarks.robot.sensing import sense
 from fpl_core.actions import DROID, ActionChunk
+from fpl_core.cell.robot import load_robot
 from fpl_core.errors import UserError
-from fpl_core.robot import load_robot
 from fpl_robot.control import Control
 from fpl_sim.world import World
 from tests.support import HOME, ROBOT

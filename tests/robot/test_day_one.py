@@ -5,8 +5,8 @@ from sensor_msgs.msg import CompressedImage, JointState
 from std_msgs.msg import Float64
 
 from benchmarks.robot.rig import wait_until
-from fpl_bringup.doctor import examine
 from fpl_bringup.nodes.operating import running, wait_until_ready
+from fpl_bringup.running.doctor import examine
 from fpl_core.errors import UserError
 from fpl_core.project import Project
 from tests.support import new_namespace

@@ -11,8 +11,8 @@ from rclpy.action import ActionServer
 from benchmarks.robot.rig import wait_until
 from fpl_bringup.nodes.client import connected
 from fpl_core import names
+from fpl_core.cell.robot import load_robot
 from fpl_core.errors import UserError
-from fpl_core.robot import load_robot
 from fpl_robot.nodes.arm_state import ArmState
 from fpl_robot.nodes.gripper import GripperClient
 from fpl_robot.nodes.recovery import Recovery

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.robot.hostile import ENVELOPES, attack
-from fpl_core.robot import load_robot
+from fpl_core.cell.robot import load_robot
 from fpl_robot.envelope import Envelope
 from fpl_robot.motion import predict
 from fpl_sim.world import World

@@ -15,7 +15,7 @@ from trajectory_msgs.msg import JointTrajectory
 from benchmarks.robot.faults import Faults, lost_to_a_kill
 from benchmarks.robot.rig import rig as make_rig
 from benchmarks.robot.rig import wait_until
-from fpl_bringup.doctor import examine
+from fpl_bringup.running.doctor import examine
 from fpl_core import names
 from tests.support import ROBOT, ROOT
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from fpl_core.judgement import Clip, Judgement
-from fpl_core.reliability import reliabilities
+from fpl_core.judging.reliability import reliabilities
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,9 +9,9 @@ import numpy as np
 
 from fpl_annotation.agreement import win_rates
 from fpl_core.judgement import Judgement
-from fpl_core.polarity import sense_of
+from fpl_core.judging.polarity import sense_of
+from fpl_core.judging.vocabulary import Vocabulary
 from fpl_core.statistics import wilson_interval
-from fpl_core.vocabulary import Vocabulary
 
 Embedder = Callable[[str], np.ndarray]
 """A wording as a unit vector."""

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError
-from fpl_core.images import decode_jpeg
-from fpl_core.previews import SHORTEST_FRAME_S, stacked, to_mp4
+from fpl_core.pictures.images import decode_jpeg
+from fpl_core.pictures.previews import SHORTEST_FRAME_S, stacked, to_mp4
 from fpl_core.project import Project
 from fpl_core.store.files import write_whole
 

@@ -15,8 +15,8 @@ from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError
 from fpl_core.grades import COMPLETION, Grade
 from fpl_core.judgement import TURNED, Judgement, Selection, Winner, question_of
+from fpl_core.judging.vocabulary import Decision, Vocabulary
 from fpl_core.project import Project
-from fpl_core.vocabulary import Decision, Vocabulary
 
 Viewing = tuple[str, frozenset[str]]
 """A person, and the two episodes that they see."""

@@ -11,11 +11,12 @@ from fpl_core.axes import AxisScore
 from fpl_core.episode import Episode, EpisodeInfo
 from fpl_core.errors import UserError, choices
 from fpl_core.export.scores import score_rows
-from fpl_core.images import decode_jpeg
 from fpl_core.judgement import Judgement
+from fpl_core.pictures.images import decode_jpeg
 from fpl_core.project import Project
 from fpl_core.readers.recording import Importer, find_episode
 from fpl_core.readers.source import ImportOptions
+from fpl_core.store.rewards import find_reward
 
 if TYPE_CHECKING:
     from fpl_reward.scoring import Scoring
@@ -68,7 +69,7 @@ class Lab:
     def _scoring(self, model: str | None) -> "Scoring":
         from fpl_reward.scoring import Scoring
 
-        name = self.project.models.find("reward", model)
+        name = find_reward(self.project.models, model)
         if name not in self._scorings:
             self._scorings = {name: Scoring(self.project, name)}  # One model at a time: it may fill the GPU.
         return self._scorings[name]

@@ -38,7 +38,7 @@ def reason_for(error: Exception) -> str:
         return str(error)
     module = (error.name or "").partition(".")[0]
     if module in _EXTRAS:
-        return f'This needs {module}. In the checkout, run: pip install ".[{_EXTRAS[module]}]"'
+        return f'This needs {module}. Run: pip install "fpl-ros2[{_EXTRAS[module]}]"'
     if module == "rclpy" or module.endswith("_msgs"):
         return f"This needs ROS 2 ({error}). In the checkout, run: make setup && source .venv/bin/activate"
     return f"A library is missing or broken: {error}. Run `make setup` in the checkout."

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, Literal
 import yaml
 from pydantic import Field
 
+from fpl_core.cell.objects import Places
 from fpl_core.documents import Document, parse, read_yaml
 from fpl_core.errors import UserError, choices
-from fpl_core.objects import Places
 from fpl_core.progress import note
 from fpl_core.store.episodes import EpisodeStore
 from fpl_core.store.files import write_whole
 
 if TYPE_CHECKING:  # Each loads when it is first used, so that listing episodes starts quickly.
+    from fpl_core.cell.robot import RobotConfig
     from fpl_core.profiles import Target
-    from fpl_core.robot import RobotConfig
     from fpl_core.store.judgements import JudgementStore
     from fpl_core.store.models import ModelStore
 
@@ -105,7 +105,7 @@ class Project:
         return self.root / "cache"
 
     def robot(self, name: str) -> "RobotConfig":
-        from fpl_core.robot import load_robot
+        from fpl_core.cell.robot import load_robot
 
         return load_robot(name, self.settings.robots)
 

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from fpl_core.actions import ARM_JOINTS
-from fpl_core.kinematics import tool_pose
+from fpl_core.cell.kinematics import tool_pose
 
 ARM_FEATURES = ARM_JOINTS + 4
 KEYPOINTS = 16

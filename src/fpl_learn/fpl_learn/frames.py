@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fpl_core.episode import Episode
-from fpl_core.images import prepare_image
+from fpl_core.pictures.images import prepare_image
 
 
 def prepare_frames(episode: Episode, cameras: Sequence[str], size: int) -> np.ndarray:

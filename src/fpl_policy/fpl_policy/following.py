@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import numpy as np
 
 from fpl_core.actions import DROID, RATE_HZ, Observation
+from fpl_core.cell.robot import arm_controller
 from fpl_core.errors import UserError
 from fpl_core.interfaces import PolicySpec
 from fpl_core.profiles import RewardProfile
-from fpl_core.robot import arm_controller
 from fpl_policy import protocol
 from fpl_policy.answering import Answerer, StockClients
 from fpl_policy.server import listen, serving

@@ -4,7 +4,7 @@ import numpy as np
 
 from fpl_core.actions import Observation
 from fpl_core.errors import UserError
-from fpl_core.images import prepare_image
+from fpl_core.pictures.images import prepare_image
 
 
 def picture(observation: Observation, camera: str, size: int) -> np.ndarray:

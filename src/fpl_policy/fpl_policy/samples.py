@@ -8,7 +8,7 @@ import numpy as np
 from fpl_core.actions import DROID
 from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError
-from fpl_core.frame_cache import FrameCache
+from fpl_core.pictures.frame_cache import FrameCache
 from fpl_core.progress import track
 from fpl_core.project import Project
 from fpl_policy.conditioning import training_targets

@@ -11,7 +11,7 @@ import torch
 from fpl_core.actions import DROID
 from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError
-from fpl_core.frame_cache import FrameCache
+from fpl_core.pictures.frame_cache import FrameCache
 from fpl_core.progress import note
 from fpl_core.project import Project
 from fpl_learn.encoders import arm_features

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from fpl_core.episode import Episode
-from fpl_core.mentions import mentions
+from fpl_core.judging.mentions import mentions
 from fpl_learn.encoders import ARM_FEATURES, KEYPOINTS, Keypoints, Standardiser, arm_features
 from fpl_learn.sentences import SENTENCE_WIDTH, Sentences
 from fpl_reward.backbone import Backbone, Encoded, Stream

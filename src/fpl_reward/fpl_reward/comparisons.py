@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from fpl_core.errors import UserError, choices
 from fpl_core.judgement import Clip, Judgement, question_of
+from fpl_core.judging.reliability import reliabilities
 from fpl_core.progress import note
 from fpl_core.project import Project
-from fpl_core.reliability import reliabilities
 
 CHANCE_THAT_A_WINS = {"a": 1.0, "b": 0.0, "tie": 0.5}
 

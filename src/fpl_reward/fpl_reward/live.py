@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from fpl_core.axes import AxisScore, Trace
+from fpl_core.cell.objects import position_names
+from fpl_core.cell.robot import RobotConfig
+from fpl_core.cell.tracking import Tracking
 from fpl_core.episode import SAME_TIME, Episode, EpisodeInfo
 from fpl_core.errors import UserError
-from fpl_core.objects import position_names
-from fpl_core.robot import RobotConfig
 from fpl_core.steps import Frame, Step
-from fpl_core.tracking import Tracking
 from fpl_reward.scoring import Scoring
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from fpl_core.episode import Episode
-from fpl_core.images import encode_jpeg
+from fpl_core.pictures.images import encode_jpeg
 
 
 def _reordered(episode: Episode, steps: np.ndarray) -> Episode:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fpl_core.axes import Trace
 from fpl_core.judgement import Clip
-from fpl_core.previews import to_mp4
+from fpl_core.pictures.previews import to_mp4
 from fpl_core.project import Project
 from fpl_core.store.files import write_whole
 from fpl_reward.accuracy import Outcome

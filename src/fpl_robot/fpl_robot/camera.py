@@ -4,7 +4,7 @@ import math
 
 from PIL.Image import Image
 
-from fpl_core.images import encode_jpeg
+from fpl_core.pictures.images import encode_jpeg
 
 PLAUSIBLE_INTERVAL_S = 1.0
 

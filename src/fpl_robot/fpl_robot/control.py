@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 
 from fpl_core.actions import ACTION_WIDTH, ARM_JOINTS, DROID, ActionChunk, closes_gripper, joint_command, joint_target
+from fpl_core.cell.robot import RobotConfig
 from fpl_core.episode import MAX_DURATION_S
 from fpl_core.errors import UserError
-from fpl_core.robot import RobotConfig
 from fpl_core.steps import Step
 from fpl_robot.envelope import Envelope
 from fpl_robot.senses import Problem, Senses

@@ -7,8 +7,8 @@ standstill inside every limit. This is no certified safety system.
 import numpy as np
 
 from fpl_core.actions import ARM_JOINTS
-from fpl_core.kinematics import FLANGE_OFFSET, link_poses
-from fpl_core.robot import RobotConfig, arm_controller
+from fpl_core.cell.kinematics import FLANGE_OFFSET, link_poses
+from fpl_core.cell.robot import RobotConfig, arm_controller
 from fpl_robot.motion import predict
 
 SPEED_SHARE = 0.8

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fpl_core.actions import ARM_JOINTS, RADIANS_PER_UNIT
-from fpl_core.kinematics import FLANGE_OFFSET, LINK_CENTRES, LINK_MASSES, link_poses
-from fpl_core.robot import arm_controller
+from fpl_core.cell.kinematics import FLANGE_OFFSET, LINK_CENTRES, LINK_MASSES, link_poses
+from fpl_core.cell.robot import arm_controller
 
 # Links 1 to 7, then DROID's gripper and wrist camera.
 _MASSES = np.append(LINK_MASSES, 0.9)

@@ -11,15 +11,15 @@ from typing import Any
 from fpl_core import names
 from fpl_core.actions import DROID
 from fpl_core.bags.episode_bag import PROPOSED
+from fpl_core.cell.objects import position_names
+from fpl_core.cell.robot import RobotConfig
+from fpl_core.cell.tracking import Tracking
 from fpl_core.episode import MAX_DURATION_S, NAME_PATTERN, EpisodeInfo
 from fpl_core.errors import UserError
-from fpl_core.objects import position_names
 from fpl_core.project import Project
-from fpl_core.robot import RobotConfig
 from fpl_core.steps import Frame, Step
 from fpl_core.store.files import unique_name
 from fpl_core.store.recordings import Recording
-from fpl_core.tracking import Tracking
 
 FLUSH_PERIOD_S = 0.25
 FRESH_S = 0.5

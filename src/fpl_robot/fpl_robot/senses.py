@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fpl_core.actions import ARM_JOINTS
-from fpl_core.robot import RobotConfig
+from fpl_core.cell.robot import RobotConfig
 from fpl_core.steps import Frame
 
 UNSEEN_MOVEMENT = 0.05

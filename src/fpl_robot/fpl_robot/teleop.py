@@ -3,9 +3,9 @@
 import numpy as np
 
 from fpl_core.actions import joint_command
-from fpl_core.robot import arm_controller
+from fpl_core.cell.robot import arm_controller
+from fpl_core.cell.teleop import GripperIntent
 from fpl_core.steps import Step
-from fpl_core.teleop import GripperIntent
 from fpl_robot.senses import Senses
 
 

@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from fpl_core.robot import RobotConfig, arm_controller
+from fpl_core.cell.robot import RobotConfig, arm_controller
 from fpl_sim import scene
 from fpl_sim.task import Referee, Verdict
 from fpl_sim.world import World

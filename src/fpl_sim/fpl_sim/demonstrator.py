@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fpl_core.kinematics import tool_jacobian, tool_pose
-from fpl_core.robot import arm_controller
+from fpl_core.cell.kinematics import tool_jacobian, tool_pose
+from fpl_core.cell.robot import arm_controller
 from fpl_sim import scene
 from fpl_sim.world import World
 

@@ -8,11 +8,11 @@ from typing import ClassVar
 import numpy as np
 
 from fpl_core.actions import ACTION_WIDTH, ARM_JOINTS, DROID, RATE_HZ, Plan, closes_gripper, steps_between_looks
+from fpl_core.cell.robot import RobotConfig
 from fpl_core.documents import Document
 from fpl_core.errors import UserError
 from fpl_core.interfaces import Policy
 from fpl_core.profiles import RewardProfile
-from fpl_core.robot import RobotConfig
 from fpl_core.statistics import wilson_interval
 from fpl_sim.scene import BOWLS
 from fpl_sim.tape import Tape

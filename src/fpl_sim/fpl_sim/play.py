@@ -7,10 +7,10 @@ import mujoco
 import numpy as np
 
 from fpl_core.actions import ARM_JOINTS
+from fpl_core.cell.kinematics import pose_error, tool_jacobian, tool_pose
+from fpl_core.cell.robot import RobotConfig
 from fpl_core.episode import Episode
-from fpl_core.kinematics import pose_error, tool_jacobian, tool_pose
 from fpl_core.project import Project
-from fpl_core.robot import RobotConfig
 from fpl_sim.tape import Tape
 from fpl_sim.task import Referee
 from fpl_sim.tremor import Tremor

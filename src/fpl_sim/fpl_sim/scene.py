@@ -7,8 +7,8 @@ import jinja2
 import mujoco
 import numpy as np
 
-from fpl_core import kinematics
-from fpl_core.robot import RobotConfig, arm_controller
+from fpl_core.cell import kinematics
+from fpl_core.cell.robot import RobotConfig, arm_controller
 
 TIMESTEP = 1 / 300
 IMAGE_SIZE = 128

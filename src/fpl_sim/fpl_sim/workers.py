@@ -10,8 +10,8 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
+from fpl_core.cell.robot import RobotConfig
 from fpl_core.progress import track
-from fpl_core.robot import RobotConfig
 from fpl_sim.world import World
 
 Job = TypeVar("Job")

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 from fpl_core.actions import ARM_JOINTS, Observation, closes_gripper, joint_target
-from fpl_core.images import encode_jpeg
-from fpl_core.robot import RobotConfig
+from fpl_core.cell.robot import RobotConfig
+from fpl_core.pictures.images import encode_jpeg
 from fpl_sim import scene
 
 CAMERAS = ("exterior", "wrist")

@@ -16,7 +16,7 @@ from fpl_annotation.workspace import Workspace
 from fpl_core.errors import UserError
 from fpl_core.grades import described
 from fpl_core.judgement import question_of
-from fpl_core.vocabulary import Decision
+from fpl_core.judging.vocabulary import Decision
 
 MOST_LISTED = 200
 

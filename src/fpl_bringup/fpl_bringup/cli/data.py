@@ -29,7 +29,7 @@ RewardOption = Annotated[str | None, typer.Option("--model", "--reward", help="A
 
 @app.command()
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")] = HERE,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Default: this folder.")] = HERE,
     task: Annotated[str, typer.Option(help="What the robot is to do, in words.")] = "",
 ) -> None:
     """Make a new project."""
@@ -98,10 +98,10 @@ def inspect(
     json: JsonOption = False,
 ) -> None:
     """Show what a recording holds, and what importing it would give. No project is needed."""
+    from fpl_core.cell.robot import load_robot
     from fpl_core.project import SETTINGS_FILE
     from fpl_core.readers.inspection import inspect_recording
     from fpl_core.readers.source import ImportOptions
-    from fpl_core.robot import load_robot
 
     config = open_project(project).robot(robot) if (project / SETTINGS_FILE).exists() else load_robot(robot)
     found = inspect_recording(path, ImportOptions(robot=config))

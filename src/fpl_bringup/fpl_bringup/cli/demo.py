@@ -22,7 +22,7 @@ def demo(
     try:
         from fpl_bringup.demo.loop import Size, run_demo
     except ModuleNotFoundError as error:  # It takes both extras, and naming one would only lead to the next refusal.
-        raise UserError(f'The demo needs {error.name}. In the checkout, run: pip install ".[all]"') from None
+        raise UserError(f'The demo needs {error.name}. Run: pip install "fpl-ros2[all]"') from None
 
     defaults = (Path("fpl-demo" if number == 1 else f"fpl-demo-{number}") for number in itertools.count(1))
     folder = folder or next(path for path in defaults if not path.exists())

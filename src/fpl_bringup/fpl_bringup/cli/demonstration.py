@@ -28,7 +28,7 @@ from fpl_core.progress import note
 app, reward, demonstrations = group(), group(), group("Say what episodes demonstrate, for a reward from a sentence.")
 app.add_typer(demonstrations, name="demonstrations")
 Instruction = Annotated[str, typer.Argument(metavar="SENTENCE", help='Such as "stay away from the laptop".')]
-Episodes = Annotated[list[str], typer.Argument(metavar="EPISODE...")]
+Episodes = Annotated[list[str], typer.Argument(metavar="EPISODE...", help="Ids, as `fpl episodes` lists them.")]
 AtOption = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=X,Y,Z", help="An object's place in the base frame (m). One number is a surface."),
@@ -53,7 +53,7 @@ def add(
 ) -> None:
     """Name episodes as demonstrations of a sentence. A vague one is clarified from how they move."""
     opened = open_project(project)
-    from fpl_bringup.instructing import Instructing, typed_places
+    from fpl_bringup.demonstrating.instructing import Instructing, typed_places
 
     places = typed_places(assignments("--at", at))
     stored = Instructing(opened, mask, language_model, yes).add(instruction, episodes, places)
@@ -72,7 +72,7 @@ def change_mask(
 ) -> None:
     """Change which state entries a sentence depends on."""
     opened = open_project(project)
-    from fpl_bringup.instructing import Instructing
+    from fpl_bringup.demonstrating.instructing import Instructing
 
     stored = Instructing(opened, mask, language_model, yes).change_mask(instruction)
     print(f'"{stored.instruction}" now depends on {" ".join(stored.kept)}. Train again to use that.')
@@ -102,6 +102,7 @@ def remove(episodes: Episodes, project: ProjectOption = HERE) -> None:
     from fpl_reward.demonstration.store import Demonstrations
 
     Demonstrations(open_project(project)).remove(episodes)
+    print(f"Demonstrations removed: {len(set(episodes))}. The episodes stay in the project.")
 
 
 @reward.command("train --kind demonstration")
@@ -159,9 +160,9 @@ def plan(
     opened = open_project(project)
     import numpy as np
 
-    from fpl_bringup.instructing import answer, typed_places
-    from fpl_bringup.plan_plot import write_plot
-    from fpl_bringup.planning import Planner, joints_at
+    from fpl_bringup.demonstrating.instructing import answer, typed_places
+    from fpl_bringup.demonstrating.plan_plot import write_plot
+    from fpl_bringup.demonstrating.planning import Planner, joints_at
     from fpl_core.store.files import unique_name
 
     given, planner = typed_places(assignments("--at", at)), Planner(opened, instruction, model)

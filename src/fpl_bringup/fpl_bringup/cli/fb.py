@@ -49,7 +49,7 @@ def train(
     opened = open_project(project)
     if imitation is not None and (steps == 0 or math.isnan(imitation)):
         raise UserError("--imitation takes a number, and acts on fine-tuning. Leave it out, or give --steps above 0.")
-    from fpl_bringup.fb_training import project_answers
+    from fpl_bringup.training.fb_training import project_answers
     from fpl_policy.fb.learning import FINE_TUNING
     from fpl_policy.fb.pretraining import Wishes
     from fpl_policy.fb.train import train_fb

@@ -49,7 +49,7 @@ def import_file(
     json: JsonOption = False,
 ) -> None:
     """Add a file's judgements: all of them or, if any row is wrong, none."""
-    from fpl_core.judgement_files import import_judgements
+    from fpl_core.judging.judgement_files import import_judgements
 
     new, known = import_judgements(open_project(project), file, annotator)
     if json:
@@ -61,7 +61,7 @@ def import_file(
 @files.command("export")
 def export_file(file: FileArgument, project: ProjectOption = HERE) -> None:
     """Write every judgement to a file."""
-    from fpl_core.judgement_files import export_judgements
+    from fpl_core.judging.judgement_files import export_judgements
 
     print(f"Wrote {export_judgements(open_project(project), file)} judgements to {file}.")
 

@@ -79,7 +79,7 @@ def train(
     if model == "compact" and given:
         raise UserError(f"--{next(iter(given))} is an option of π0.5. Leave it out, or use --model pi05.")
     compact = model == "compact" or not (model or given or any(not i.simulated for i in opened.episodes.infos()))
-    from fpl_bringup.policy_training import score_and_train
+    from fpl_bringup.training.policy_training import score_and_train
     from fpl_learn.processes import is_main
     from fpl_policy.pi05.recipe import PI05_SCHEDULE, Recipe
     from fpl_policy.train import COMPACT_SCHEDULE
@@ -137,7 +137,7 @@ def evaluate(
     opened = open_project(project)
     steering = _steering(opened, profile, target, guidance)
     if curves:
-        from fpl_bringup.targets import Targets
+        from fpl_bringup.steering.targets import Targets
 
         tried = Targets.of(opened, policy).curves(steering.targets, rollouts, seed, steering.guidance, delay)
         return print_trials(tried, json)

@@ -91,7 +91,7 @@ def record(
 
 @app.command()
 def replay(
-    bag: Annotated[str, typer.Argument(metavar="EPISODE|PATH")],
+    bag: Annotated[str, typer.Argument(metavar="EPISODE|PATH", help="An episode's id, or a recording's path.")],
     project: ProjectOption = HERE,
     reward: RewardOption = "",
     rate: Annotated[float, typer.Option(help="Playback speed.")] = 1.0,
@@ -112,7 +112,7 @@ def doctor(
     """Check this computer and the robot's topics. The status is 1 if anything fails."""
     from dataclasses import asdict
 
-    from fpl_bringup.doctor import examine
+    from fpl_bringup.running.doctor import examine
 
     findings = list(examine(Path(project), robot, policy, namespace))
     if json:

@@ -13,7 +13,7 @@ from fpl_bringup.cli.common import HERE, JsonOption, ProjectOption, TargetsOptio
 from fpl_core.errors import UserError
 
 if TYPE_CHECKING:
-    from fpl_bringup.targets import Support
+    from fpl_bringup.steering.targets import Support
     from fpl_core.project import Project
     from fpl_sim.evaluate import Summary
 
@@ -87,7 +87,7 @@ def targets(
     json: JsonOption = False,
 ) -> None:
     """Show how many training episodes lie near a profile, or suggest one."""
-    from fpl_bringup.targets import ENOUGH, NEAR, Targets
+    from fpl_bringup.steering.targets import ENOUGH, NEAR, Targets
 
     opened, fixed = _wanted(project, profile, target)
     if both := sorted({*(more or ())} & {*(less or ())}):
@@ -117,8 +117,8 @@ def steer(
     json: JsonOption = False,
 ) -> None:
     """Find the targets that stand for an axis in new words. Refuses if the policy's axes do not explain it."""
-    from fpl_bringup.targets import Targets
-    from fpl_bringup.wishes import interpret
+    from fpl_bringup.steering.targets import Targets
+    from fpl_bringup.steering.wishes import interpret
 
     wish = interpret(Targets.of(common.open_project(project), policy), words)
     if apply:

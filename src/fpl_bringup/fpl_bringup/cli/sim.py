@@ -22,7 +22,7 @@ app.add_typer(sim, name="sim")
 @sim.command()
 def collect(
     project: ProjectOption = HERE,
-    episodes: Annotated[int, typer.Option(min=1, max=100_000)] = 100,
+    episodes: Annotated[int, typer.Option(min=1, max=100_000, help="How many to add.")] = 100,
     seed: SeedOption = 0,
     json: JsonOption = False,
 ) -> None:
@@ -35,7 +35,7 @@ def collect(
 @sim.command()
 def play(
     project: ProjectOption = HERE,
-    episodes: Annotated[int, typer.Option(min=1, max=100_000)] = 150,
+    episodes: Annotated[int, typer.Option(min=1, max=100_000, help="How many to add.")] = 150,
     seed: SeedOption = 0,
     json: JsonOption = False,
 ) -> None:
@@ -56,7 +56,7 @@ def _report_added(added: list[str], episodes: int, seed: int, json: bool) -> Non
 @sim.command()
 def judge(
     project: ProjectOption = HERE,
-    pairs: Annotated[int, typer.Option(min=1, max=1_000_000)] = 100,
+    pairs: Annotated[int, typer.Option(min=1, max=1_000_000, help="New pairs to judge.")] = 100,
     seed: SeedOption = 0,
     json: JsonOption = False,
 ) -> None:
@@ -75,7 +75,7 @@ def reach(
     region: Annotated[str, typer.Argument(help="left, right or ahead.")],
     project: ProjectOption = HERE,
     policy: Annotated[str | None, typer.Option(help="A model, or ws://HOST:PORT. Default: the newest.")] = None,
-    rollouts: Annotated[int, typer.Option(min=1, max=10_000)] = 20,
+    rollouts: Annotated[int, typer.Option(min=1, max=10_000, help="Each starts from another pose.")] = 20,
     seed: SeedOption = 0,
     json: JsonOption = False,
 ) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from fpl_bringup.demo.live import HIGH, LOW, steer_live
 from fpl_bringup.demo.report import write_report
 from fpl_bringup.demo.results import OPEN, DemoResult
-from fpl_bringup.policy_training import score_and_train
+from fpl_bringup.training.policy_training import score_and_train
 from fpl_core.interfaces import PolicySpec
 from fpl_core.profiles import Target, resolve_profile
 from fpl_core.progress import note

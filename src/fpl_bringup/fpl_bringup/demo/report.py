@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fpl_bringup.demo.results import DemoResult, LiveEpisode
-from fpl_core.images import decode_jpeg
-from fpl_core.previews import to_mp4
+from fpl_core.pictures.images import decode_jpeg
+from fpl_core.pictures.previews import to_mp4
 from fpl_core.project import Project
 from fpl_core.store.files import write_whole
 from fpl_reward.scoring import Scoring

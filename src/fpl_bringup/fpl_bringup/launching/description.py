@@ -7,9 +7,9 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 
-from fpl_bringup.environment import LOOPBACK_ONLY, node_environment
-from fpl_bringup.graph import ARGUMENTS, build_graph, is_meant_for
 from fpl_bringup.launching.drivers import drivers
+from fpl_bringup.running.environment import LOOPBACK_ONLY, node_environment
+from fpl_bringup.running.graph import ARGUMENTS, build_graph, is_meant_for
 from fpl_core.errors import USER_ERROR_STATUS, UserError
 
 

@@ -12,8 +12,8 @@ from launch.substitutions import Command
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from fpl_core.cell.robot import CONFIG, Camera, Gripper, RobotConfig
 from fpl_core.errors import UserError
-from fpl_core.robot import CONFIG, Camera, Gripper, RobotConfig
 
 GRIPPER_CONTROLLERS = {
     "ParallelGripperCommand": "parallel_gripper_action_controller/GripperActionController",

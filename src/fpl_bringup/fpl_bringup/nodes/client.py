@@ -17,7 +17,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
-from fpl_bringup.environment import LOOPBACK_ONLY
+from fpl_bringup.running.environment import LOOPBACK_ONLY
 from fpl_core import names
 from fpl_core.errors import UserError
 from fpl_core.nodes.base import OK

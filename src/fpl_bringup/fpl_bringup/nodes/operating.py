@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 from std_srvs.srv import Trigger
 
-from fpl_bringup.graph import Arguments, build_graph
 from fpl_bringup.nodes.client import Client, connected, failed
-from fpl_bringup.processes import Processes, started
+from fpl_bringup.running.graph import Arguments, build_graph
+from fpl_bringup.running.processes import Processes, started
 from fpl_core import names
 from fpl_core.errors import UserError
 from fpl_core.progress import note

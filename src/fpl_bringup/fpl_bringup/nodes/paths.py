@@ -9,13 +9,13 @@ from std_srvs.srv import Trigger
 
 from fpl_bringup.nodes.client import Client, failed
 from fpl_core import names
+from fpl_core.cell.objects import Position
+from fpl_core.cell.tracking import Tracking
 from fpl_core.errors import UserError
 from fpl_core.nodes.convert import step_from_message
 from fpl_core.nodes.poses import follow_poses
-from fpl_core.objects import Position
 from fpl_core.project import Project
 from fpl_core.steps import Step
-from fpl_core.tracking import Tracking
 from fpl_msgs.msg import ControlStep
 from fpl_policy.following import ARRIVED, PathFollower, served
 

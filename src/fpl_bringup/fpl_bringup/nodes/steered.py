@@ -8,7 +8,7 @@ from std_srvs.srv import Trigger
 
 from fpl_bringup.nodes.client import Client, failed
 from fpl_bringup.nodes.operating import running, wait_until_ready
-from fpl_bringup.processes import Processes
+from fpl_bringup.running.processes import Processes
 from fpl_core import names
 from fpl_core.errors import UserError
 from fpl_core.profiles import Target

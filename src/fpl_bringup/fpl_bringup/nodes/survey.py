@@ -11,17 +11,17 @@ from rclpy.action import get_action_names_and_types
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image, JointState
 
-from fpl_bringup.environment import SHARED_MEMORY_PROFILE
-from fpl_bringup.findings import Finding
 from fpl_bringup.nodes.client import connected
+from fpl_bringup.running.environment import SHARED_MEMORY_PROFILE
+from fpl_bringup.running.findings import Finding
 from fpl_core import names
 from fpl_core.bags.messages import COMPRESSED_IMAGE, IMAGE, JOINT_STATE
+from fpl_core.cell.robot import RobotConfig
 from fpl_core.errors import UserError, choices
-from fpl_core.image_messages import decode_image
 from fpl_core.nodes.base import OK
 from fpl_core.nodes.convert import to_seconds
 from fpl_core.nodes.discovery import MatchedSubscription
-from fpl_core.robot import RobotConfig
+from fpl_core.pictures.image_messages import decode_image
 
 LISTEN_S = 4.0
 CLOCK_SKEW_S = 0.5

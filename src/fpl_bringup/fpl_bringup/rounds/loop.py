@@ -12,8 +12,8 @@ from functools import partial
 
 import numpy as np
 
-from fpl_bringup.processes import end_with_parent
 from fpl_bringup.rounds.records import Result, Rounds, Start, Trial
+from fpl_bringup.running.processes import end_with_parent
 from fpl_core.errors import UserError
 from fpl_core.interfaces import PolicySpec
 from fpl_core.profiles import PolicyAxis, RewardProfile, Target, resolve_profile

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from PIL import Image, ImageOps
 
 from fpl_core.export.columns import Statistics, as_lists
-from fpl_core.images import decode_jpeg, encode_jpeg
+from fpl_core.pictures.images import decode_jpeg, encode_jpeg
 
 CHUNK = 1000
 Size = tuple[int, int]

@@ -18,7 +18,7 @@ from fpl_core.export import columns
 from fpl_core.export.columns import Column, Version
 from fpl_core.export.layouts import CHUNK, Version2, Version3, write_json
 from fpl_core.export.provenance import EXACT, PROVENANCE_FILE, ExportedEpisode, Provenance, pack
-from fpl_core.images import decode_jpeg
+from fpl_core.pictures.images import decode_jpeg
 from fpl_core.progress import note, track
 from fpl_core.project import Project
 from fpl_core.prompts import conditioned_task

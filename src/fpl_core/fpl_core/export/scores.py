@@ -10,7 +10,7 @@ from typing import Any
 from fpl_core.axes import AxisScore
 from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError
-from fpl_core.judgement_files import as_text
+from fpl_core.judging.judgement_files import as_text
 from fpl_core.store.files import write_whole
 
 _COLUMNS = ("episode", "axis", "model", "raw", "z", "uncertainty", "task", "duration_s", "held_out")

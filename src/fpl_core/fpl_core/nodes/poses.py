@@ -7,9 +7,9 @@ from typing import Any
 from geometry_msgs.msg import PoseStamped
 from rclpy.node import Node
 
+from fpl_core.cell.objects import POSE
+from fpl_core.cell.tracking import Tracking
 from fpl_core.nodes.discovery import MatchedSubscription
-from fpl_core.objects import POSE
-from fpl_core.tracking import Tracking
 
 
 def follow_poses(node: Node, tracking: Tracking) -> None:

@@ -11,16 +11,16 @@ import numpy as np
 from fpl_core.actions import DROID, joint_command
 from fpl_core.bags.messages import JOINT_TRAJECTORY, NANOSECONDS, stamp_ns
 from fpl_core.bags.storage import METADATA_FILE, bag_name, storage_files, storage_of
+from fpl_core.cell.objects import POSE_STALE_S, pose_position, position_names
+from fpl_core.cell.teleop import gripper_intent, named_positions
 from fpl_core.episode import SAME_TIME, Episode, EpisodeInfo
 from fpl_core.errors import UserError
-from fpl_core.objects import POSE_STALE_S, pose_position, position_names
 from fpl_core.readers.bag_facts import topic_facts
 from fpl_core.readers.bag_frames import BagCamera
 from fpl_core.readers.clocks import Timed, Track, on_one_clock, step_times
 from fpl_core.readers.source import Facts, ImportOptions, Source, Span, decoded
 from fpl_core.readers.survey import Stream, Survey, Values, named_values
 from fpl_core.readers.topics import Topics, choose_topics
-from fpl_core.teleop import gripper_intent, named_positions
 
 MAX_LOOKAHEAD_S = 0.25
 """A trajectory that reaches further ahead is a plan, not one tick's command."""

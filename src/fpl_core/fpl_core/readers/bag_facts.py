@@ -5,7 +5,7 @@ import numpy as np
 from fpl_core.bags.messages import JOINT_STATE, NANOSECONDS
 from fpl_core.bags.records import ENCODINGS, unreadable
 from fpl_core.errors import UserError
-from fpl_core.image_messages import decode_depth, decode_image, is_depth, label
+from fpl_core.pictures.image_messages import decode_depth, decode_image, is_depth, label
 from fpl_core.readers.bag_frames import video_frames
 from fpl_core.readers.source import Facts, picture_facts, position_facts
 from fpl_core.readers.survey import Pictures, Stream, Survey, Values

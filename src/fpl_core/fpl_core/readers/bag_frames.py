@@ -9,12 +9,12 @@ import numpy as np
 from fpl_core.bags.messages import NANOSECONDS
 from fpl_core.bags.records import Record
 from fpl_core.bags.storage import Bag
+from fpl_core.cell.robot import Camera
 from fpl_core.errors import UserError
-from fpl_core.image_messages import to_jpeg
+from fpl_core.pictures.image_messages import to_jpeg
 from fpl_core.readers.clocks import MAX_GAP_S
 from fpl_core.readers.survey import Pictures
 from fpl_core.readers.video import Shrinker
-from fpl_core.robot import Camera
 from fpl_core.spool import Frames, Spool
 
 _UNREAD, _BAD = -1, -2

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fpl_core.actions import ARM_JOINTS, RATE_HZ
+from fpl_core.cell.robot import Camera
 from fpl_core.episode import Episode, EpisodeInfo
 from fpl_core.errors import UserError
 from fpl_core.readers.cameras import chosen_cameras
@@ -17,7 +18,6 @@ from fpl_core.readers.clocks import MAX_GAP_S
 from fpl_core.readers.hdf5 import arm_episode, arm_facts, numbers, open_hdf5, side_by_side
 from fpl_core.readers.source import TRAJECTORY_FILE, Facts, Source, Span
 from fpl_core.readers.video import Shrinker, frames_from, open_video, video_facts
-from fpl_core.robot import Camera
 from fpl_core.spool import Frames
 from fpl_core.store.models import file_hash
 

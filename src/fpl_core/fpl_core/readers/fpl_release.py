@@ -13,8 +13,8 @@ from PIL import Image
 from fpl_core.actions import ARM_JOINTS, RATE_HZ
 from fpl_core.episode import Episode, EpisodeInfo
 from fpl_core.errors import UserError
-from fpl_core.image_messages import check_size
-from fpl_core.images import encode_jpeg
+from fpl_core.pictures.image_messages import check_size
+from fpl_core.pictures.images import encode_jpeg
 from fpl_core.readers.cameras import chosen_cameras
 from fpl_core.readers.hdf5 import arm_episode, arm_facts, numbers, open_hdf5, side_by_side
 from fpl_core.readers.source import Facts, ImportOptions, Source, Span, check_duration, digest, picture_facts

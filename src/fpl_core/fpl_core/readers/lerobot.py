@@ -11,10 +11,11 @@ from zlib import crc32
 import numpy as np
 
 from fpl_core.actions import ACTION_WIDTH, ARM_JOINTS, DROID, RATE_HZ
+from fpl_core.cell.robot import Camera
 from fpl_core.episode import Episode, EpisodeInfo
 from fpl_core.errors import UserError
 from fpl_core.export.provenance import EXACT, FOREIGN_ACTION, ExportedEpisode, unpack
-from fpl_core.image_messages import decode_image, to_jpeg
+from fpl_core.pictures.image_messages import decode_image, to_jpeg
 from fpl_core.readers.cameras import chosen_cameras, guess_cameras
 from fpl_core.readers.lerobot_files import Dataset
 from fpl_core.readers.source import (
@@ -30,7 +31,6 @@ from fpl_core.readers.source import (
     within,
 )
 from fpl_core.readers.video import Shrinker, frames_from, open_video, video_facts
-from fpl_core.robot import Camera
 from fpl_core.spool import Frames, Spool
 
 # The columns of an arm and of its actions, as openpi and LeRobot each convert DROID, then in general.

@@ -14,9 +14,9 @@ import numpy as np
 from PIL import Image
 
 from fpl_core.actions import ActionSpace
+from fpl_core.cell.robot import Camera, RobotConfig, load_robot
 from fpl_core.episode import MAX_DURATION_S, Episode, EpisodeInfo
 from fpl_core.errors import UserError
-from fpl_core.robot import Camera, RobotConfig, load_robot
 
 Span = tuple[float, float]
 Facts = dict[str, Any]

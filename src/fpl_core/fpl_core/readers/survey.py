@@ -11,9 +11,9 @@ import numpy as np
 from fpl_core.bags.messages import JOINT_STATE, JOINT_TRAJECTORY, NANOSECONDS
 from fpl_core.bags.records import ENCODINGS, PICTURES, Record, Topic, ros2_name
 from fpl_core.bags.storage import Bag
+from fpl_core.cell.objects import POSE
 from fpl_core.errors import UserError
-from fpl_core.image_messages import check_whole, is_depth, is_grey, video_codec
-from fpl_core.objects import POSE
+from fpl_core.pictures.image_messages import check_whole, is_depth, is_grey, video_codec
 from fpl_core.readers.source import digest
 from fpl_core.spool import Spool
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from fpl_core.actions import ARM_JOINTS
 from fpl_core.bags.messages import JOINT_STATE, JOINT_TRAJECTORY
 from fpl_core.bags.records import ENCODINGS, PICTURES, unreadable
+from fpl_core.cell.objects import POSE
+from fpl_core.cell.robot import SHIPPED_ROBOTS, Gripper, load_robot
 from fpl_core.errors import UserError, choices
-from fpl_core.objects import POSE
 from fpl_core.readers.cameras import chosen_cameras, guess_cameras, named, only
 from fpl_core.readers.source import ImportOptions
 from fpl_core.readers.survey import NUMBERS, Survey, Values
-from fpl_core.robot import SHIPPED_ROBOTS, Gripper, load_robot
 
 _NOT_MEASURED = re.compile("command|cmd|target|desired|goal|action|leader|gello|torque|external", re.IGNORECASE)
 _FINGER = re.compile("finger|gripper|knuckle|jaw", re.IGNORECASE)

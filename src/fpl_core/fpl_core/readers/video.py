@@ -12,12 +12,12 @@ from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from fpl_core.actions import RATE_HZ
+from fpl_core.cell.robot import Camera
 from fpl_core.episode import SAME_TIME, Episode, EpisodeInfo
 from fpl_core.errors import UserError
-from fpl_core.image_messages import check_size, one_lens
-from fpl_core.images import encode_jpeg
+from fpl_core.pictures.image_messages import check_size, one_lens
+from fpl_core.pictures.images import encode_jpeg
 from fpl_core.readers.source import Facts, ImportOptions, Source, check_duration, picture_facts
-from fpl_core.robot import Camera
 from fpl_core.spool import Frames
 from fpl_core.store.models import file_hash
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from uuid import UUID
 
 from fpl_core.judgement import Judgement
+from fpl_core.judging.vocabulary import Decision, Vocabulary
 from fpl_core.store.journal import Journal
-from fpl_core.vocabulary import Decision, Vocabulary
 
 
 @dataclass(frozen=True, slots=True)

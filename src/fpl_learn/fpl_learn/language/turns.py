@@ -10,7 +10,7 @@ import torch
 import transformers
 
 from fpl_core.errors import UserError
-from fpl_core.images import decode_jpeg, prepare_image
+from fpl_core.pictures.images import decode_jpeg, prepare_image
 from fpl_learn.pretrained import fetching
 
 SMOL_TYPES = ("smolvlm", "idefics3")

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveFloat
 
+from fpl_core.cell.objects import Places
 from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError, choices
-from fpl_core.objects import Places
 from fpl_reward.config import BackboneConfig
 from fpl_reward.demonstration.state import Layout, tracked
 from fpl_reward.demonstration.wording import sentences, spelled

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fpl_core.actions import ARM_JOINTS
-from fpl_core.kinematics import LOWER, UPPER
+from fpl_core.cell.kinematics import LOWER, UPPER
 
 WAYPOINTS = 21
 BEND_SHAPE = (3, ARM_JOINTS)

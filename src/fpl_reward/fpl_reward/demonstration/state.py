@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from fpl_core.cell.kinematics import tool_pose
+from fpl_core.cell.objects import TOOL, ObjectName, position_names
 from fpl_core.documents import Document
 from fpl_core.episode import Episode
 from fpl_core.errors import UserError
-from fpl_core.kinematics import tool_pose
-from fpl_core.objects import TOOL, ObjectName, position_names
 
 POSITION = position_names([TOOL])
 ROTATION = tuple(f"{TOOL}.r{row}{column}" for row in "xyz" for column in "xyz")

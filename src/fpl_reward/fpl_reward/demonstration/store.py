@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from fpl_core.cell.objects import Places
 from fpl_core.documents import Document, now
 from fpl_core.errors import UserError
-from fpl_core.objects import Places
 from fpl_core.project import Project
 from fpl_core.store.journal import Journal
 

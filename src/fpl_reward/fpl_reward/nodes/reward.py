@@ -11,6 +11,7 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.parameter import Parameter
 
 from fpl_core import names
+from fpl_core.cell.tracking import Tracking
 from fpl_core.errors import UserError, reason_for
 from fpl_core.nodes.base import OK, WARN, Health, ProjectNode, run
 from fpl_core.nodes.convert import score_to_message, to_stamp
@@ -18,7 +19,6 @@ from fpl_core.nodes.poses import follow_poses
 from fpl_core.nodes.streams import follow
 from fpl_core.steps import Step
 from fpl_core.store.rewards import find_reward
-from fpl_core.tracking import Tracking
 from fpl_msgs.msg import Scores
 from fpl_msgs.srv import ScoreEpisode
 from fpl_reward.live import LiveScores

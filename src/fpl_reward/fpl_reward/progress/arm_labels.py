@@ -11,9 +11,9 @@ from typing import Literal
 
 import numpy as np
 
+from fpl_core.cell.kinematics import tool_pose
 from fpl_core.episode import Episode, latest_at
 from fpl_core.errors import UserError
-from fpl_core.kinematics import tool_pose
 from fpl_reward.progress.config import plain
 from fpl_reward.progress.examples import Example
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from fpl_core.images import decode_jpeg, encode_jpeg, prepare_image
+from fpl_core.pictures.images import decode_jpeg, encode_jpeg, prepare_image
 from fpl_learn.language.turns import QWEN_TYPES, SMOL_TYPES, Turns, smol_picture
 from fpl_reward.vlm.attention import Part, attend_in_parts
 from fpl_reward.vlm.families import Family, Qwen3Vl, SmolVlm

@@ -5,11 +5,11 @@ from contextlib import suppress
 from sensor_msgs.msg import JointState
 
 from fpl_core import names
+from fpl_core.cell.teleop import named_positions
 from fpl_core.errors import UserError
 from fpl_core.nodes.base import ProjectNode
 from fpl_core.nodes.convert import to_seconds
 from fpl_core.nodes.inbox import Inbox
-from fpl_core.teleop import named_positions
 from fpl_robot.senses import Senses
 
 SHARED_TOPIC_DEPTH = 80

@@ -12,10 +12,10 @@ from fpl_core import names
 from fpl_core.bags.messages import COMPRESSED_IMAGE, IMAGE, stock_types
 from fpl_core.bags.storage import Record
 from fpl_core.errors import UserError, choices
-from fpl_core.image_messages import decode_image, one_lens
 from fpl_core.nodes.base import ERROR, OK, STREAM_DEPTH, WARN, Health, ProjectNode, run, take_priority
 from fpl_core.nodes.convert import jpeg_to_message
 from fpl_core.nodes.discovery import MatchedSubscription
+from fpl_core.pictures.image_messages import decode_image, one_lens
 from fpl_robot.camera import CameraStream
 
 RECEIVING_PRIORITY = 5

@@ -11,12 +11,12 @@ from trajectory_msgs.msg import JointTrajectory
 
 from fpl_core import names
 from fpl_core.bags.messages import JOINT_STATE, JOINT_TRAJECTORY
+from fpl_core.cell.teleop import named_positions
 from fpl_core.errors import UserError
 from fpl_core.nodes.base import OK, STREAM_DEPTH, WARN, Health, ProjectNode, run
 from fpl_core.nodes.convert import step_to_message
 from fpl_core.nodes.discovery import MatchedSubscription
 from fpl_core.nodes.inbox import Inbox
-from fpl_core.teleop import named_positions
 from fpl_msgs.msg import ControlStep
 from fpl_robot.nodes.arm_state import ArmState
 from fpl_robot.senses import Senses

@@ -9,10 +9,10 @@ from std_msgs.msg import Bool, Header
 from trajectory_msgs.msg import JointTrajectory
 
 from fpl_core import names
+from fpl_core.cell.teleop import named_positions
 from fpl_core.errors import UserError, choices
 from fpl_core.nodes.base import ERROR, OK, Health, ProjectNode, run
 from fpl_core.nodes.convert import floats, to_axis_values, to_seconds, to_stamp
-from fpl_core.teleop import named_positions
 from fpl_msgs.msg import ExecutorState, Outcome
 from fpl_sim.cell import Cell
 from fpl_sim.nodes.drivers import GripperServer, RecoveryServers

@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from fpl_core.actions import ARM_JOINTS
-from fpl_core.robot import load_robot
+from fpl_core.cell.robot import load_robot
 from fpl_sim import scene
 
 TICK = 0.05

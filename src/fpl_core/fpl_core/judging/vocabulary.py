@@ -8,7 +8,7 @@ from pydantic import Field
 
 from fpl_core.documents import Document, now
 from fpl_core.judgement import TURNED, Annotator, Judgement, Moment, Wording, question_of
-from fpl_core.polarity import sense_of
+from fpl_core.judging.polarity import sense_of
 
 Relation = Literal["same", "reversed", "apart"]
 

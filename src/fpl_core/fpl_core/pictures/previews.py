@@ -10,7 +10,7 @@ from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from fpl_core.episode import Episode
-from fpl_core.images import decode_jpeg
+from fpl_core.pictures.images import decode_jpeg
 
 MILLISECOND = Fraction(1, 1000)
 SHORTEST_FRAME_S = 1 / 30

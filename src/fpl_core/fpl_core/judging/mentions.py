@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from fpl_core.polarity import FILLER, NEGATION, root_of, sense_of, words_of
+from fpl_core.judging.polarity import FILLER, NEGATION, root_of, sense_of, words_of
 
 _MORE = {
     "fast": "brisk hurry hurried rush haste hasty prompt soon snappy snappier zippy nimble sprint race accelerate "

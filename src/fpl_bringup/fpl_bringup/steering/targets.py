@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fpl_bringup.conditioning_scores import z_table
+from fpl_bringup.training.conditioning_scores import z_table
 from fpl_core.errors import UserError
 from fpl_core.profiles import RewardProfile, Target, resolve_profile
 from fpl_core.project import Project

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fpl_bringup.conditioning_scores import z_table
-from fpl_bringup.targets import Targets
+from fpl_bringup.steering.targets import Targets
+from fpl_bringup.training.conditioning_scores import z_table
 from fpl_core.axes import Axis
 from fpl_core.errors import UserError
-from fpl_core.mentions import mentions
+from fpl_core.judging.mentions import mentions
 from fpl_core.profiles import ANY
 from fpl_core.store.rewards import summary_of
 from fpl_reward.card import COMPACT

@@ -9,13 +9,13 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from fpl_core import kinematics
 from fpl_core.actions import RADIANS_PER_UNIT
+from fpl_core.cell import kinematics
+from fpl_core.cell.objects import MAX_OBJECTS, ObjectName
 from fpl_core.documents import Document, parse, read_yaml
 from fpl_core.errors import UserError, choices
-from fpl_core.objects import MAX_OBJECTS, ObjectName
 
-CONFIG = Path(__file__).parent / "config"
+CONFIG = Path(__file__).parents[1] / "config"
 SHIPPED_ROBOTS = ("sim", "droid", "droid_franka_hand")
 
 PerJoint = Annotated[tuple[float, ...], Field(min_length=7, max_length=7)]

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from fpl_core.errors import UserError, choices
-from fpl_core.images import encode_jpeg
+from fpl_core.pictures.images import encode_jpeg
 
 MAX_PIXELS = 8192 * 4320
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from fpl_bringup.planning import Route
-from fpl_core.robot import RobotConfig
+from fpl_bringup.demonstrating.planning import Route
+from fpl_core.cell.robot import RobotConfig
 from fpl_core.store.files import write_whole
 from fpl_reward.demonstration.state import Whereabouts
 

@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from fpl_bringup.environment import node_environment
-from fpl_bringup.graph import Graph, NodeSpec
+from fpl_bringup.running.environment import node_environment
+from fpl_bringup.running.graph import Graph, NodeSpec
 from fpl_core.errors import UserError
 
 GRACE_S = 10.0

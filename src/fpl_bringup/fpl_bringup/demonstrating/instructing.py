@@ -4,9 +4,9 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from fpl_core.cell.objects import Places
 from fpl_core.documents import Document, parse
 from fpl_core.errors import UserError, choices
-from fpl_core.objects import Places
 from fpl_core.progress import note
 from fpl_core.project import Project
 from fpl_reward.demonstration.clarifying import clarified, differences, is_vague

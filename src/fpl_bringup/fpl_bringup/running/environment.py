@@ -2,7 +2,7 @@
 
 import os
 
-from fpl_core.robot import CONFIG
+from fpl_core.cell.robot import CONFIG
 
 LOOPBACK_ONLY = ("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
 SHARED_MEMORY_PROFILE = (CONFIG / "fastdds_shared_memory.xml").resolve()

@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fpl_bringup.parameter_file import check_parameter_file
+from fpl_bringup.running.parameter_file import check_parameter_file
+from fpl_core.cell.robot import RobotConfig
 from fpl_core.errors import UserError, choices
 from fpl_core.project import Project
-from fpl_core.robot import RobotConfig
 from fpl_policy.loading import is_address, policy_card
 from fpl_policy.steering import GUIDANCE, PROFILE, TARGET_PREFIX, Steering
 

@@ -8,10 +8,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from fpl_bringup.findings import Finding
+from fpl_bringup.running.findings import Finding
+from fpl_core.cell.robot import RobotConfig, load_robot
 from fpl_core.errors import UserError
 from fpl_core.project import Project
-from fpl_core.robot import RobotConfig, load_robot
 from fpl_policy.loading import is_address, policy_spec
 from fpl_robot.control import check_policy
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fpl_bringup.conditioning_scores import conditioning_scores
+from fpl_bringup.training.conditioning_scores import conditioning_scores
 from fpl_core.errors import UserError
 from fpl_core.project import Project
 from fpl_learn.processes import is_main, process_count, wait_for_all

@@ -13,7 +13,7 @@ import numpy as np
 
 from fpl_core.episode import EpisodeInfo
 from fpl_core.errors import UserError
-from fpl_core.images import prepare_image
+from fpl_core.pictures.images import prepare_image
 from fpl_core.progress import note, track
 from fpl_core.project import Project
 

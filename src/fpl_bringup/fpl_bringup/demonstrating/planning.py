@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fpl_core.actions import ARM_JOINTS
+from fpl_core.cell.kinematics import reach
+from fpl_core.cell.robot import RobotConfig
 from fpl_core.errors import UserError
-from fpl_core.kinematics import reach
 from fpl_core.project import Project
-from fpl_core.robot import RobotConfig
 from fpl_reward.card import RewardCard
 from fpl_reward.demonstration.config import DemonstrationConfig
 from fpl_reward.demonstration.learning import path_costs

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from fpl_core.cell.objects import POSE, POSE_STALE_S, Position, pose_position
 from fpl_core.errors import UserError
-from fpl_core.objects import POSE, POSE_STALE_S, Position, pose_position
 
 
 class Tracking:

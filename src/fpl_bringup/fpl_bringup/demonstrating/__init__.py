@@ -1,0 +1,1 @@
+"""Teaching by demonstration and instruction, and planning with what was learned."""

@@ -1,0 +1,1 @@
+"""The node graphs, starting them, and the checks before they start."""

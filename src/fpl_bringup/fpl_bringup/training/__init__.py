@@ -1,0 +1,1 @@
+"""Handing scores and judgements to policy training."""

@@ -1,0 +1,1 @@
+"""The robot and the things around it: their config, geometry and positions."""
