@@ -53,7 +53,10 @@ class Lab:
         choice = chooser.choose(annotator)
         assert choice, "the pool holds far more pairs than are asked"
         chooser.judged(choice.a, choice.b, annotator)
-        return self.ask(choice.a, choice.b, rng, annotator)
+        answers = self.ask(choice.a, choice.b, rng, annotator)
+        for answer in answers:
+            chooser.answered(answer)
+        return answers
 
     def chooser(self, rng: np.random.Generator) -> PairChooser:
         chooser = PairChooser(rng)
@@ -81,7 +84,7 @@ def chosen_curve(lab: Lab, seed: int) -> list[float]:
     for count in np.diff(CHOSEN, prepend=0):
         judgements += [answer for _ in range(count) for answer in lab.ask_chosen(chooser, rng)]
         beliefs = lab.learn(comparisons(judgements), seed)
-        chooser.believe(beliefs, beliefs.fineness(judgements))
+        chooser.believe(beliefs)
         accuracies.append(lab.accuracy(beliefs))
     return accuracies
 

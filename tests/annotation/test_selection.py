@@ -75,18 +75,10 @@ def test_pairs_go_where_the_model_is_unsure_on_the_persons_axes(axis):
     uncertainty[:20, 0] = uncertainty[20:40, 1] = 1.0
     chooser = chooser_for(map(info, names))
     ask(chooser, 99)
-    chooser.believe(Beliefs(names, questions, np.random.default_rng(0).normal(size=(100, 2)), uncertainty), np.ones(2))
+    chooser.believe(Beliefs(names, questions, np.random.default_rng(0).normal(size=(100, 2)), uncertainty))
     choices = ask(chooser, 20, questions=[questions[axis]])
 
     assert sum(not {c.a, c.b}.isdisjoint(names[20 * axis : 20 * axis + 20]) for c in choices) >= 18
-
-
-def test_an_axis_on_which_close_pairs_are_ties_counts_for_little():
-    names, z = TRAINING[:21], np.array([[0.1 * index, index // 11] for index in range(21)])
-    neighbours = list(pairwise(names))
-    judgements = [said(a, b, winner, axis) for a, b in neighbours for axis, winner in (("speed", "b"), ("bowl", "tie"))]
-
-    assert Beliefs(tuple(names), ("speed", "bowl"), z, z).fineness(judgements) == pytest.approx([21 / 22, 1 / 21])
 
 
 @given(st.floats(-3, 3), st.floats(0.01, 2))
@@ -110,13 +102,15 @@ def test_a_few_failures_do_not_take_over_the_first_pairs():
     assert 0 < sum(name in failures for name in shown) < 0.3 * len(shown)
 
 
-def test_pairs_go_to_the_axis_that_the_last_training_still_moved():
-    chooser, rng = chooser_for(map(info, TRAINING[:200])), np.random.default_rng(0)
-    z = rng.normal(size=(200, 2))
-    for noise in (0.5, 0.0):
-        scores = z + [0, noise] * rng.normal(size=z.shape)
-        chooser.believe(Beliefs(tuple(TRAINING[:200]), ("settled", "moving"), scores, np.full_like(z, 0.2)), np.ones(2))
+def test_pairs_go_to_the_axis_on_which_close_calls_are_a_toss_up():
+    names, rng = TRAINING[:200], np.random.default_rng(0)
+    chooser, z = chooser_for(map(info, names)), rng.normal(size=(200, 3))
+    chooser.believe(Beliefs(tuple(names), ("learned", "yes or no", "hard"), z, np.full_like(z, 0.2)))
+    for a, b in pairwise(range(100)):
+        called = ["a" if lead > 0 else "b" for lead in z[a] - z[b]]
+        for axis, winner in (("learned", called[0]), ("yes or no", "tie"), ("hard", rng.choice([called[2], "tie"]))):
+            chooser.answered(said(names[a], names[b], str(winner), axis))
     rows = np.array([(chooser.graph.rows[choice.a], chooser.graph.rows[choice.b]) for choice in ask(chooser, 60)])
-    settled, moving = np.median(np.abs(z[rows[:, 0]] - z[rows[:, 1]]), axis=0)
+    *others, hard = np.median(np.abs(z[rows[:, 0]] - z[rows[:, 1]]), axis=0)
 
-    assert moving == pytest.approx(0.35, abs=0.1) and settled > 0.6
+    assert hard == pytest.approx(0.35, abs=0.1) and min(others) > 0.6

@@ -1,19 +1,22 @@
 """How much an answer about a pair is expected to teach the reward model."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fpl_core.axes import AxisScore
-from fpl_core.judgement import Judgement
+from fpl_core.judgement import Winner
 
 DEFAULT_UNCERTAINTY = 0.4
 """Of a z-score, for a model that gives none."""
 INDIFFERENCE = 0.05
 """The difference in z-score at which a judge starts to be sure."""
-CLOSE = 0.5
-"""A difference in z-score."""
+NARROW = (0.2, 1.0)
+"""The range of a narrow lead, in z-score."""
+FOCUS = 8
+"""The higher, the more of the pairs go to the least settled axis."""
 _C2 = np.pi * np.log(2) / 2
 
 
@@ -33,26 +36,32 @@ class Beliefs:
         episodes = tuple(score.episode for score in scores[:: len(questions)])
         return cls(episodes, tuple(questions), values[..., 0], np.nan_to_num(values[..., 1], nan=DEFAULT_UNCERTAINTY))
 
-    def fineness(self, judgements: Iterable[Judgement]) -> np.ndarray:
-        """Per axis: of the judged pairs that the model puts close together, the share that had a winner.
 
-        On a yes-or-no axis such pairs are plain ties, and asking for more of them teaches nothing.
-        """
-        rows, columns = ({name: index for index, name in enumerate(names)} for names in (self.episodes, self.questions))
-        answers = [
-            (rows[j.episode_a], rows[j.episode_b], columns[j.axis], j.winner != "tie")
-            for j in judgements
-            if j.winner != "skip" and j.axis in columns and j.episode_a in rows and j.episode_b in rows
-        ]
-        a, b, axis, decided = np.array(answers, int).reshape(-1, 4).T
-        close = np.abs(self.z[a, axis] - self.z[b, axis]) < CLOSE
-        return (np.bincount(axis, close * decided, len(columns)) + 1) / (np.bincount(axis, close, len(columns)) + 2)
+class TrackRecord:
+    """How the model's calls on narrow leads fared against answers that it had not learned from.
 
+    Where they nearly always hold, the axis is learned. Where they hardly ever do, it is a yes-or-no axis, on which
+    such pairs are plain ties. Only in between is there much left to teach.
+    """
 
-def change(before: np.ndarray, after: np.ndarray) -> float:
-    """The mean square difference of two models' z-scores, where both have one. It is never 0."""
-    squares = np.square(after - before)
-    return float(np.nansum(squares) + 1) / (np.isfinite(squares).sum() + 1)
+    def __init__(self) -> None:
+        self._tallies: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
+
+    def add(self, question: str, lead: float, winner: Winner) -> None:
+        """`lead` is a's z-score less b's."""
+        if winner != "skip" and NARROW[0] < abs(lead) < NARROW[1]:
+            self._tallies[question][int(winner == ("a" if lead > 0 else "b"))] += 1
+
+    def fade(self) -> None:
+        """For a new model, of which the old one's record says less."""
+        for tally in self._tallies.values():
+            tally /= 2
+
+    def shares(self, questions: Sequence[str]) -> np.ndarray:
+        """Of the coming pairs, for each axis."""
+        failed, held = np.transpose([self._tallies[question] + 0.5 for question in questions])
+        weights = (failed * held / (failed + held) ** 2) ** FOCUS
+        return weights / weights.sum()
 
 
 def information(lead: np.ndarray, variance: np.ndarray) -> np.ndarray:

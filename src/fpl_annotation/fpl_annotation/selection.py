@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fpl_annotation.graph import ComparisonGraph, Pair, pair_of
-from fpl_annotation.information import DEFAULT_UNCERTAINTY, Beliefs, change, information
-from fpl_core.judgement import Selection
+from fpl_annotation.information import DEFAULT_UNCERTAINTY, Beliefs, TrackRecord, information
+from fpl_core.judgement import Judgement, Selection
 
 OVERLAP_SHARE = 0.15
 CHECK_SHARE = 0.1
@@ -17,8 +17,8 @@ UNSCORED_SHARE = 0.5
 """The most that goes to episodes which the model has not scored."""
 TELLING_LEAD = 0.35
 """The difference in z-score at which ties turn into wins. An answer about a closer pair is mostly noise."""
-FINE = 0.2
-"""An axis counts in full if at least this share of its close pairs have a winner."""
+USUAL_VARIANCE_PER_STD = DEFAULT_UNCERTAINTY / 4
+"""Taken at face value, uncertainty sends most pairs to a few odd episodes. So it counts unsquared, and for less."""
 ANCHORS, PARTNERS = 12, 48
 """A choice weighs this many episodes against that many, however large the project."""
 
@@ -39,9 +39,7 @@ class PairChooser:
         self._offered: set[Pair] = set()
         self._awaiting_second: dict[str, list[Pair]] = {}
         self._questions: tuple[str, ...] = ()
-        self._axis_weights = np.zeros(0)
-        self._changes: dict[str, float] = {}
-        """How far the last model moved each axis's scores. One that has settled needs few more answers."""
+        self._record = TrackRecord()
         self._z: np.ndarray = np.zeros((0, 0))
         self._variance: np.ndarray = np.zeros((0, 0))
         self._shown = np.zeros(0)
@@ -54,21 +52,23 @@ class PairChooser:
                 self._awaiting_second.setdefault(annotator, []).append(pair)
             self.graph.add(pair, annotator, joins=not skipped)
 
-    def believe(self, beliefs: Beliefs, fineness: np.ndarray, is_new_model: bool = True) -> None:
+    def believe(self, beliefs: Beliefs, is_new_model: bool = True) -> None:
         known = [episode in self.graph.rows for episode in beliefs.episodes]
         rows = [self.graph.rows[episode] for episode in beliefs.episodes if episode in self.graph.rows]
         self._make_room()
-        before = dict(zip(self._questions, self._z.T, strict=True))
         self._z, self._variance = np.full((2, len(self.graph.ids), len(beliefs.questions)), np.nan, np.float32)
-        # Taken at face value, uncertainty sends most pairs to a few odd episodes. So it is pulled towards the usual.
-        self._z[rows], self._variance[rows] = beliefs.z[known], beliefs.uncertainty[known] * DEFAULT_UNCERTAINTY / 4
+        self._z[rows], self._variance[rows] = beliefs.z[known], beliefs.uncertainty[known] * USUAL_VARIANCE_PER_STD
         if is_new_model:
             self._shown[:] = 0
-            after = zip(beliefs.questions, self._z.T, strict=True)
-            self._changes = {question: change(before[question], z) for question, z in after if question in before}
+            self._record.fade()
         self._questions = beliefs.questions
-        unsettled = [self._changes.get(question, 1.0) for question in self._questions]
-        self._axis_weights = np.minimum(fineness, FINE) ** 2 * unsettled
+
+    def answered(self, judgement: Judgement) -> None:
+        """A new answer, on the axis that its wording stands for."""
+        a, b = (self.graph.rows.get(name, len(self._z)) for name in (judgement.episode_a, judgement.episode_b))
+        if judgement.axis in self._questions and max(a, b) < len(self._z):
+            scores = self._z[:, self._questions.index(judgement.axis)]
+            self._record.add(judgement.axis, scores[a] - scores[b], judgement.winner)
 
     def choose(
         self, annotator: str, holding: Collection[tuple[str, str]] = (), questions: Sequence[str] = ()
@@ -166,7 +166,7 @@ class PairChooser:
         """
         axes = [column for column, question in enumerate(self._questions) if question in questions or not questions]
         columns = axes or list(range(len(self._questions)))
-        axis = self._rng.choice(columns, p=self._axis_weights[columns] / self._axis_weights[columns].sum())
+        axis = self._rng.choice(columns, p=self._record.shares([self._questions[column] for column in columns]))
         (z_a, variance_a), (z_b, variance_b) = (
             (self._z[rows, axis], self._variance[rows, axis] / (1 + self._shown[rows])) for rows in (anchors, partners)
         )

@@ -103,9 +103,8 @@ class Workspace:
         return self.episodes[name]
 
     def believe(self, beliefs: Beliefs, is_new_model: bool) -> None:
-        fineness = beliefs.fineness(self.on_axes())
         with self._lock:
-            self._chooser.believe(beliefs, fineness, is_new_model)
+            self._chooser.believe(beliefs, is_new_model)
 
     def doubt(self, grades: Mapping[str, Grade]) -> None:
         with self._lock:
@@ -191,6 +190,7 @@ class Workspace:
                 if earlier is None:
                     episodes = frozenset((judgement.episode_a, judgement.episode_b))
                     self._by_viewing[judgement.annotator, episodes].append(judgement.id)
+                    self._chooser.answered(*self.vocabulary.apply([judgement]))
                 self._link(judgement)
                 stands = judgement.method == "person" and not judgement.undone and judgement.winner != "skip"
                 if stands and question_of(judgement.axis) == COMPLETION.question:
