@@ -29,7 +29,7 @@ RewardOption = Annotated[str | None, typer.Option("--model", "--reward", help="A
 
 @app.command()
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Default: this folder.")] = HERE,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The new project's folder.")] = HERE,
     task: Annotated[str, typer.Option(help="What the robot is to do, in words.")] = "",
 ) -> None:
     """Make a new project."""
