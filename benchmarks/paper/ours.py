@@ -22,6 +22,7 @@ from fpl_policy.conditioning import (
     training_targets,
     without_guesses,
 )
+from fpl_policy.retiming import timed_axes
 from fpl_sim.paper.attempts import Attempt
 
 LABEL_SHARES = (0.8, 0.9, 1.0)
@@ -47,7 +48,8 @@ def _learn(bench: Bench, attempts: Sequence[Attempt], judgements: Sequence[Judge
     z = without_guesses((raw - raw.mean(axis=0)) / raw.std(axis=0), uncertainty)
     scores = Scores((), axes, {str(number): row for number, row in enumerate(z)}, graded_questions(judgements))
     choices = choice_mask(scores)
-    lesson = Lesson(attempts, list(z), partial(training_targets, choices=choices), choices, np.ones(len(z)), history=1)
+    timed = timed_axes(z, choices, np.array([len(attempt.states) for attempt in attempts]))
+    lesson = Lesson(attempts, list(z), partial(training_targets, choices=choices), timed, np.ones(len(z)), history=1)
     return _Learned(train(lesson, bench.seed), scores.policy_axes())
 
 

@@ -27,8 +27,8 @@ class Lesson:
     conditions: Sequence[np.ndarray] | None = None
     """Per attempt, (axes,) or (steps, axes)."""
     blur: Blur = lambda conditions, _: conditions
-    choices: Sequence[bool] | None = None
-    """Per axis, as the compact policy tells them apart. Default: the conditions just join the state, as published."""
+    timed: np.ndarray | None = None
+    """Per axis, whether it measures time. Default: the conditions just join the state, as published."""
     weights: np.ndarray | None = None
     """How often each attempt is drawn. Default: in proportion to its length."""
     history: int = HISTORY
@@ -37,7 +37,7 @@ class Lesson:
 class StatePolicy(torch.nn.Module):
     def __init__(self, lesson: Lesson, state_width: int, axes: int) -> None:
         super().__init__()
-        self._history, self._appended = lesson.history, axes * (lesson.choices is None)
+        self._history, self._appended = lesson.history, axes * (lesson.timed is None)
         self.scale = Standardiser(state_width)
         features = lesson.history * (state_width + self._appended)
         self.denoiser = Denoiser(features, axes - self._appended, (HORIZON, len(POSE) + 1), WIDTH)
@@ -91,6 +91,7 @@ def train(lesson: Lesson, seed: int) -> StatePolicy:
     policy.scale.learn(torch.from_numpy(states))
     chunks = draw(np.random.default_rng(seed), 4096)[2]
     policy.denoiser.action_scale.learn(torch.from_numpy(chunks).flatten(0, 1))
-    policy.denoiser.choices.copy_(torch.tensor(lesson.choices or []))
+    if lesson.timed is not None:
+        policy.denoiser.timed.copy_(torch.from_numpy(lesson.timed))
     fit(policy, draw, SCHEDULE.changed(seed=seed), "Learning the policy")
     return policy

@@ -25,7 +25,7 @@ def test_a_speed_seen_only_on_one_side_carries_over_to_the_other():
 
     torch.manual_seed(0)
     objective = Objective()
-    objective.denoiser.choices[1] = True
+    objective.denoiser.timed[0] = True
     fit(objective, draw, Schedule(steps=400, batch_size=64, learning_rate=5e-3), "")
     pull = Pull(torch.tensor(1.0), torch.zeros(2, 2), torch.zeros(2, 1))
     fast_right = objective.denoiser.sample(torch.zeros(1, 1), torch.ones(1, 2), np.zeros((1, 2, 2), np.float32), pull)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fpl_policy.retiming import ARRIVING_STEPS, GRIP_STEPS, missing_speeds, retimed
+from fpl_policy.retiming import ARRIVING_STEPS, GRIP_STEPS, missing_speeds, retimed, timed_axes
 
 
 def carrying(seed=0, speed=0.1):
@@ -43,6 +43,7 @@ def test_only_the_missing_speeds_are_made_and_other_scores_are_kept():
     z, lengths = scored(slowest_right=-0.5)
     made = list(missing_speeds(z, [False, False, True], lengths, np.random.default_rng(0)))
 
+    assert timed_axes(z, [False, False, True], lengths).tolist() == [True, False, False]
     assert len(made) > 50
     for episode, length, wanted in made:
         assert wanted[0] > -0.1 and length < lengths[episode] and z[episode, 2] == 1

@@ -10,7 +10,7 @@ from fpl_learn.encoders import Standardiser
 from fpl_policy.flow import Pull, integrate
 
 FLOW_STEPS = 5
-CHOICE_GAIN = 3.0
+TARGET_GAIN = 3.0
 """A few targets would otherwise be drowned out by a hundred image features."""
 SMALL_ERROR = 0.05
 """The loss grows linearly beyond it. A squared one spends the network on wide moves, and misses grasps."""
@@ -71,18 +71,18 @@ class Denoiser(nn.Module):
     The network names the clean chunk, from which the velocity is (x - chunk) / t. A small network
     learns that far sooner than the velocity itself, for which it would have to pass all the noise through.
 
-    Targets that choose (which bowl) are read with the situation. Those that grade (how fast) only set the pace
+    Most targets (which bowl, how gently) are read with the situation. Those that measure time only set the pace
     and weigh the last features. So "fast" means the same on the way to any bowl, even one never demonstrated fast.
     """
 
-    choices: torch.Tensor
+    timed: torch.Tensor
 
     def __init__(self, features: int, axes: int, shape: tuple[int, int], width: int) -> None:
         """`shape` is a chunk's: (steps, entries of an action). All but the last entry, the gripper, are 0 at rest."""
         super().__init__()
         self.shape, chunk = shape, shape[0] * shape[1]
         self.action_scale = Standardiser(shape[1])
-        self.register_buffer("choices", torch.zeros(axes, dtype=torch.bool))
+        self.register_buffer("timed", torch.zeros(axes, dtype=torch.bool))
         self.situation = nn.Sequential(nn.Linear(features + 2 * axes, width), _Block(width))
         self.noisy_chunk = nn.Linear(chunk + 2, width)
         self.denoise = nn.Sequential(_Block(width), _Block(width))
@@ -90,9 +90,9 @@ class Denoiser(nn.Module):
         self.pace = _Pace(axes, shape[0], width)
 
     def _understand(self, features: torch.Tensor, targets: torch.Tensor) -> _Understood:
-        given = torch.cat([features, CHOICE_GAIN * self.choices * targets.nan_to_num(), targets.isfinite()], dim=1)
-        situation, graded = self.situation(given), targets.masked_fill(self.choices, torch.nan)
-        return _Understood(situation, self.emphasis(graded), *self.pace(situation, graded))
+        given = torch.cat([features, TARGET_GAIN * ~self.timed * targets.nan_to_num(), targets.isfinite()], dim=1)
+        situation, speeds = self.situation(given), targets.masked_fill(~self.timed, torch.nan)
+        return _Understood(situation, self.emphasis(speeds), *self.pace(situation, speeds))
 
     def _clean(self, understood: _Understood, noisy: torch.Tensor, time: torch.Tensor) -> torch.Tensor:
         situation, emphasis, pace, grip = understood

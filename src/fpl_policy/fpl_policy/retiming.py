@@ -32,6 +32,14 @@ def retimed(actions: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray] | 
     return (originals, copy) if np.abs(velocities).max() <= 1 else None
 
 
+def timed_axes(z: np.ndarray, choices: Sequence[bool], lengths: np.ndarray) -> np.ndarray:
+    """Which of the axes of `z` (episodes, axes) are graded and mostly measure time."""
+    scored = np.isfinite(z).all(axis=1)
+    if all(choices) or len(np.unique(lengths[scored])) < 2:
+        return np.zeros(len(choices), bool)
+    return ~np.array(choices) & (np.abs(np.corrcoef(lengths[scored], z[scored].T)[0, 1:]) > TIMED)
+
+
 def missing_speeds(
     z: np.ndarray, choices: Sequence[bool], lengths: np.ndarray, rng: np.random.Generator
 ) -> Iterator[tuple[int, int, np.ndarray]]:
@@ -39,13 +47,12 @@ def missing_speeds(
 
     Only where no real episode makes the same choices at about that speed.
     """
-    scored = np.flatnonzero(np.isfinite(z).all(axis=1))
-    if not any(choices) or len(np.unique(lengths[scored])) < 2:
+    scored, timed = np.flatnonzero(np.isfinite(z).all(axis=1)), timed_axes(z, choices, lengths)
+    if not (any(choices) and timed.any()):
         return
-    timed = ~np.array(choices) & (np.abs(np.corrcoef(lengths[scored], z[scored].T)[0, 1:]) > TIMED)
     columns = timed | choices
     real = z[rng.permutation(scored)[:MAX_COMPARED]][:, columns]
     for episode, other in zip(scored.repeat(TRIES), rng.permutation(scored.repeat(TRIES)), strict=True):
         wanted = np.where(timed, z[other], z[episode])
-        if timed.any() and np.abs(real - wanted[columns]).max(axis=1).min() > GAP:
+        if np.abs(real - wanted[columns]).max(axis=1).min() > GAP:
             yield episode, lengths[other], wanted

@@ -21,6 +21,7 @@ from fpl_learn.weights import save_weights
 from fpl_policy.card import CompactConfig, Pi05Config, PolicyCard
 from fpl_policy.compact import CompactPolicy, FlowNetwork
 from fpl_policy.conditioning import Scores, choice_mask, score_table
+from fpl_policy.retiming import timed_axes
 from fpl_policy.samples import Samples, check_action_space
 from fpl_policy.steering_check import check_steering
 
@@ -85,7 +86,7 @@ def train_policy(
     network.sentences.learn()
     network.arm_scale.learn(torch.from_numpy(samples.arm))
     network.denoiser.action_scale.learn(torch.from_numpy(samples.actions))
-    network.denoiser.choices.copy_(torch.tensor(choices))
+    network.denoiser.timed.copy_(torch.from_numpy(timed_axes(z, choices, np.array([info.steps for info in infos]))))
     draw = partial(samples.draw, count=schedule.batch_size, horizon=config.horizon, choices=choices)
     fit(network, draw, schedule.changed(steps=math.ceil(LOOKING_SHARE * schedule.steps)), "Learning to see")
     network.eyes.requires_grad_(False)
