@@ -55,4 +55,4 @@ def missing_speeds(
     for episode, other in zip(scored.repeat(TRIES), rng.permutation(scored.repeat(TRIES)), strict=True):
         wanted = np.where(timed, z[other], z[episode])
         if np.abs(real - wanted[columns]).max(axis=1).min() > GAP:
-            yield episode, lengths[other], wanted
+            yield int(episode), lengths[other], wanted
