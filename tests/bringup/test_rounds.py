@@ -1,4 +1,6 @@
 import subprocess
+from itertools import combinations
+from math import comb
 
 import numpy as np
 import pytest
@@ -48,6 +50,18 @@ def test_a_round_survives_kills_waits_for_people_and_takes_a_new_axis(trained):
     assert trained.models.names("policy") == ["policy", result["policy"]]
     assert "tidy" in result["accuracy"] and result["trial"]["targets"] == {"speed": "p90"}
     assert "accuracy: tidy" in fpl("iterate", "--project", trained.root, "--rounds", 1).stdout
+
+
+def test_the_oracle_makes_up_for_pairs_that_people_had_judged(project):
+    names = [f"e{number}" for number in range(12)]
+    for number, name in enumerate(names):
+        project.episodes.add(make_episode(name, steps=2, truth={"speed": float(number)}))
+    seen = [info.id for info in project.episodes.infos() if not info.held_out]
+    project.judgements.add(
+        Judgement(episode_a=a, episode_b=b, axis="speed", winner="a", annotator="script")
+        for a, b in list(combinations(seen, 2))[4:]
+    )
+    run_until("training", "iterate", "--project", project.root, "--pairs", comb(len(seen), 2))
 
 
 def test_a_real_project_never_gets_simulated_rollouts_or_the_oracle(project):

@@ -32,6 +32,19 @@ judgement_files.write_whole = in_place
 export = next(command for command in commands.COMMANDS if command.name == "judgements export")
 assert any("half written" in str(kill.faults) for kill in kills.sweep(export, lab, 2, rng))
 """
+SWALLOWED = """
+from benchmarks.interfaces.running import run
+from fpl_bringup.cli import main
+class Dying:
+    def __del__(self):
+        raise KeyboardInterrupt
+def command(*_, **__):
+    Dying()
+    time.sleep(5)
+main.app = command
+outcome = run(["episodes"])
+assert outcome.status == 130 and "Traceback" not in outcome.output, outcome
+"""
 WAITING = """
 from benchmarks.interfaces.running import forked
 from fpl_bringup.cli.activity import showing_activity
@@ -90,3 +103,7 @@ def test_a_video_shows_each_camera_in_its_place(layout, shape):
 
     assert [picture.shape for picture in pictures] == [shape] * 3
     np.testing.assert_allclose([pictures[-1][5, 5], pictures[-1][-5, -5]], [[255, 0, 0], [0, 0, 255]], atol=12)
+
+
+def test_a_ctrl_c_that_lands_in_a_destructor_still_ends_the_command():
+    assert in_a_new_interpreter(SWALLOWED) == 0

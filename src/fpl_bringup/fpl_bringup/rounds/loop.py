@@ -167,7 +167,8 @@ class _Round:
         def judged() -> int:
             return _judged_pairs(self.project) - self.start.pairs_before
 
-        if by_oracle and (lacking := self.wishes.pairs - judged()) > 0:
+        # A pair that someone else has judged already is no new one, so the oracle may have to go again.
+        while by_oracle and (lacking := self.wishes.pairs - judged()) > 0:
             from fpl_sim.oracle import judge_project
 
             judge_project(self.project, lacking, self.start.number)
