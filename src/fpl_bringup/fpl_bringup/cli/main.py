@@ -39,7 +39,9 @@ def _spare_the_collector() -> None:
 def _interrupt_again(ignored: "sys.UnraisableHookArgs") -> None:
     """Python drops a Ctrl-C that lands in a destructor, and the command would carry on."""
     if isinstance(ignored.exc_value, KeyboardInterrupt):
-        threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGINT)).start()
+        again = threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGINT))
+        again.daemon = True
+        again.start()
     else:
         sys.__unraisablehook__(ignored)
 
