@@ -88,6 +88,8 @@ def run(
 def forked(job: Callable[[], int], until: str | None = None, signal_after: tuple[float, int] | None = None) -> Outcome:
     """`job` gives the exit status. Ctrl-C follows the text `until`."""
     used_mb, started = RawValue("d", 0.0), time.perf_counter()
+    # A Ctrl-C must not land in Python's own after-fork work, which is no part of the command.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     child, terminal = pty.fork()
     if not child:
         status = 1
@@ -98,6 +100,7 @@ def forked(job: Callable[[], int], until: str | None = None, signal_after: tuple
                 os.fdopen(number, "rww"[number], 1) for number in range(len(inherited))
             )
             signal.signal(signal.SIGINT, signal.default_int_handler)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
             before = peak_mb("self")
             status = job()
             used_mb.value = peak_mb("self") - before
@@ -107,6 +110,7 @@ def forked(job: Callable[[], int], until: str | None = None, signal_after: tuple
             traceback.print_exc()
         finally:
             os._exit(status)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     output, silence_s, ready = _watch(child, terminal, until, signal_after or (PATIENCE_S, signal.SIGKILL))
     with suppress(ProcessLookupError):
         os.killpg(child, signal.SIGKILL)  # Whatever it left behind.
