@@ -50,6 +50,12 @@ def in_worlds(
     workers = min(len(os.sched_getaffinity(0)), len(jobs) // JOBS_PER_WORKER + 1, 8)
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (robot, work))
     try:
-        return list(track(pool.map(_run, jobs), description, len(jobs)))
+        # Workers inherit this, so that a Ctrl-C during their imports is left to this process too.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            results = pool.map(_run, jobs)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        return list(track(results, description, len(jobs)))
     finally:
         pool.shutdown(cancel_futures=True)
