@@ -33,7 +33,7 @@ class Size:
     episodes: int = 400
     pairs: int = 600
     reward_steps: int | None = None
-    policy_steps: int | None = None
+    policy_steps: int = 7000
     rollouts: int = 45
     """Per row of the steering table."""
 
