@@ -9,8 +9,11 @@ from fpl_core.errors import UserError
 @contextmanager
 def fetching(name: str) -> Iterator[None]:
     """Quietens transformers, and turns its failure to find `name` into one line."""
+    from huggingface_hub import constants
     from transformers.utils import logging
 
+    # Mirrors advise setting this to years. Past 24 days, the hub's client crashes whenever it has to connect again.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:

@@ -12,7 +12,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
 from zlib import crc32
 
 import numpy as np
@@ -27,7 +27,7 @@ from fpl_core.bags.unpacking import MAX_RECORD_BYTES, Damaged, Zeroed, scratch_c
 MAGIC = {"mcap": b"\x89MCAP0\r\n", "sqlite3": b"SQLite format 3\0", "ros1": b"#ROSBAG V2.0\n"}
 Items = Iterator[Topic | Record]
 """A topic comes before its messages."""
-Times = np.ndarray | None
+Times: TypeAlias = np.ndarray | None
 """Sorted receive times (ns). A reader may skip what lies at other times."""
 
 _MCAP_FRAME, _MCAP_MESSAGE, _MCAP_SPAN = struct.Struct("<BQ"), struct.Struct("<H4xq8x"), struct.Struct("<qq")

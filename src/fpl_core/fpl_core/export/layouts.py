@@ -131,7 +131,7 @@ class Version3:
             # Training seeks to single frames, so every other one is a key frame.
             options = {"preset": "veryfast", "crf": "18", "g": "2", "bf": "0"}
             stream = container.add_stream("libx264", rate=self._fps, options=options)
-            stream.width, stream.height = size
+            stream.codec_context.width, stream.codec_context.height = size
             for jpeg in jpegs:
                 container.mux(stream.encode(av.VideoFrame.from_image(_fitted(jpeg, size))))
             container.mux(stream.encode())

@@ -40,14 +40,14 @@ def to_mp4(episode: Episode, size: int = 192, layout: Layout = side_by_side) -> 
     canvas, converter = Image.new("RGB", _extent(places)), VideoReformatter()
     with av.open(video, "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate=15, options={"preset": "veryfast", "crf": "24", "g": "15"})
-        stream.width, stream.height = _extent(shown)
+        stream.codec_context.width, stream.codec_context.height = _extent(shown)
         stream.codec_context.time_base = MILLISECOND
         stamps, steps = np.unique(np.round(episode.times * 1000), return_index=True)
-        for stamp, step in zip(stamps, steps, strict=True):
+        for stamp, step in zip(stamps, steps.tolist(), strict=True):
             for frames, (fitted, corner) in zip(episode.frames.values(), places, strict=True):
                 canvas.paste(decode_jpeg(frames[step]).resize(fitted, Image.Resampling.BILINEAR), corner)
             joined = av.VideoFrame.from_image(canvas)
-            frame = converter.reformat(joined, stream.width, stream.height, "yuv420p", interpolation="BICUBIC")
+            frame = converter.reformat(joined, *_extent(shown), "yuv420p", interpolation="BICUBIC")
             frame.pts, frame.time_base = int(stamp), MILLISECOND
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

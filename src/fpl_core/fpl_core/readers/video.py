@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -24,12 +25,14 @@ from fpl_core.store.models import file_hash
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm")
 # A playlist under a video's name would have FFmpeg open other files and addresses.
 _PLAIN_FILES = {"protocol_whitelist": "file", "format_whitelist": "mov,mp4,matroska,webm,avi"}
+# Before 19, which has no build for Humble's Python, PyAV refuses a video whose title is not UTF-8.
+_ANY_TITLE: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
 
 @contextmanager
 def open_video(path: Path) -> Iterator[av.container.InputContainer]:
     try:
-        with av.open(str(path.resolve()), container_options=_PLAIN_FILES, metadata_errors="ignore") as container:
+        with av.open(str(path.resolve()), container_options=_PLAIN_FILES, **_ANY_TITLE) as container:
             if not container.streams.video:
                 raise UserError(f"{path} has no video stream.")
             if not (codec := container.streams.video[0].codec_context):
