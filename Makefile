@@ -5,6 +5,9 @@ LINT := $(ACTIVATE) ruff check . && ruff format --check . && mypy && lint-import
 PYTEST := $(ACTIVATE) OMP_NUM_THREADS=1 python -m pytest
 NODE_TESTS := tests/annotation tests/bringup tests/manual tests/robot tests/sim
 
+# The tests start hundreds of processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: setup demo reference lint test test-tools test-nodes test-rest
 
 setup:

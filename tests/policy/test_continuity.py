@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fpl_core.actions import Plan, steps_between_looks
+from fpl_core.cell.robot import load_robot
 from fpl_core.errors import UserError
 from fpl_core.steps import Step
 from fpl_policy import driver
@@ -15,7 +16,7 @@ from fpl_policy.steering import Steering
 from fpl_sim.evaluate import roll_out
 from fpl_sim.world import World
 from tests.policy.pi05_support import SEEN, compact_policy, small_policy
-from tests.support import HOME, ROBOT
+from tests.support import HOME
 
 
 @given(rows=st.integers(0, 30), delay=st.integers(0, 30))
@@ -28,10 +29,11 @@ def test_ties_hold_through_the_delay_then_let_go(rows, delay):
     assert (planned[weights[:, 0] > 0] == 1).all()
 
 
-@given(horizon=st.integers(1, 50), delay=st.integers(0, 25))
-def test_the_arm_never_runs_out_if_a_chunk_outlasts_two_delays(horizon, delay):
-    steps = steps_between_looks(horizon, delay)
-    assert 0 < steps <= 8
+@given(horizon=st.integers(1, 50), delay=st.integers(0, 25), look_every=st.integers(1, 8))
+def test_the_arm_never_runs_out_if_a_chunk_outlasts_two_delays(horizon, delay, look_every):
+    steps = steps_between_looks(horizon, delay, look_every)
+    assert 0 < steps <= min(8, max(look_every, delay))
+    assert steps >= min(horizon, 8, delay)
     assert steps + delay <= horizon or 2 * delay > horizon
 
 
@@ -83,30 +85,32 @@ class Counting:
         return np.repeat(len(self.asked) + np.arange(16)[:, None] / 100, 8, axis=1)
 
 
-def test_the_driver_hands_on_the_rest_of_the_chunk_and_the_delay_that_it_measured(monkeypatch):
+@pytest.mark.parametrize("look_every", [8, 4])
+def test_the_driver_hands_on_the_rest_of_the_chunk_and_the_delay_that_it_measured(monkeypatch, look_every):
     clock = iter(np.arange(0, 9, 0.15))
     monkeypatch.setattr(driver, "monotonic", lambda: next(clock))
     policy, sent = Counting(), threading.Semaphore(0)
-    running = driver.Driver(lambda chunk: sent.release())
+    running = driver.Driver(lambda chunk: sent.release(), look_every)
     running.begin("e", "a task", policy, {}, None)
     running.on_step(Step(0.0, HOME, 0.0, "e"))
     assert sent.acquire(timeout=60)
     running._thinking.result()
     running.steer({}, guidance=2.0)
-    for tick in range(1, 10):
+    for tick in range(1, look_every + 2):
         running.on_step(Step(tick / 15, HOME, 0.0, "e", np.zeros(8), np.zeros(8)))
     assert sent.acquire(timeout=60)
 
     first, (plan, guidance) = policy.asked
     assert (first, guidance, plan.delay) == ((None, None), 2.0, 3)
-    assert plan.actions[:, 0] == pytest.approx(1 + np.arange(8, 16) / 100)
+    assert plan.actions[:, 0] == pytest.approx(1 + np.arange(look_every, 16) / 100)
 
 
-def test_a_delayed_rollout_plays_the_old_chunk_until_the_new_one_is_due():
-    world, played = World(ROBOT), []
+@pytest.mark.parametrize(("look_every", "due"), [(8, [1.07, 1.08, 1.09]), (4, [1.03, 1.04, 1.05])])
+def test_a_delayed_rollout_plays_the_old_chunk_until_the_new_one_is_due(look_every, due):
+    world, played = World(load_robot("sim", {"sim": {"look_every": look_every}})), []
     world.step = lambda action: (played.append(action[0]), world.advance(0.9))
     roll_out(world, Counting(), {}, np.random.default_rng(0), delay=2)
-    assert played[7:12] == pytest.approx([1.07, 1.08, 1.09, 2.02, 2.03])
+    assert played[look_every - 1 :][:5] == pytest.approx([*due, 2.02, 2.03])
 
 
 def test_guidance_outlives_a_change_of_profile_and_is_checked(project):

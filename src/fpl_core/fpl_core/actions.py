@@ -15,12 +15,12 @@ ACTION_WIDTH = ARM_JOINTS + 1
 RATE_HZ = 15
 RADIANS_PER_UNIT = 0.2
 EXECUTED_STEPS = 8
-"""How much of a chunk runs before the next one takes over."""
+"""How much of a chunk runs before the next one takes over, unless the robot config says otherwise."""
 
 
-def steps_between_looks(horizon: int, delay: int) -> int:
-    """Fewer than usual if the chunk would otherwise run out during the `delay` ticks that the next one takes."""
-    return min(horizon, EXECUTED_STEPS, max(horizon - delay, delay))
+def steps_between_looks(horizon: int, delay: int, look_every: int) -> int:
+    """`look_every`, unless the next chunk takes longer (`delay` ticks) or this one would run out meanwhile."""
+    return min(horizon, EXECUTED_STEPS, max(min(look_every, horizon - delay), delay))
 
 
 def joint_target(measured: np.ndarray, action: np.ndarray) -> np.ndarray:

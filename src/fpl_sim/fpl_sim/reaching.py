@@ -5,7 +5,6 @@ from statistics import fmean
 
 import numpy as np
 
-from fpl_core.actions import EXECUTED_STEPS
 from fpl_core.documents import Document
 from fpl_core.errors import UserError, choices
 from fpl_core.interfaces import Policy
@@ -46,7 +45,7 @@ def reach(world: World, policy: Policy, profile: RewardProfile, region: str, rol
         start_at(world, start, rng)
         policy.reset(int(rng.integers(2**31)))
         while world.data.time < TIME_S:
-            for action in policy.act(world.observe(TASK), profile)[:EXECUTED_STEPS]:
+            for action in policy.act(world.observe(TASK), profile)[: world.robot.look_every]:
                 world.step(action)
         distances.append(float(np.linalg.norm(world.tool - centre)))
     return distances
