@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from fpl_annotation.information import INDIFFERENCE, Beliefs, information
 from fpl_annotation.selection import PairChooser
+from fpl_core.judging.rivals import rivals
 from tests.annotation.makers import TRAINING, info, said
 
 
@@ -114,3 +115,20 @@ def test_pairs_go_to_the_axis_on_which_close_calls_are_a_toss_up():
     *others, hard = np.median(np.abs(z[rows[:, 0]] - z[rows[:, 1]]), axis=0)
 
     assert hard == pytest.approx(0.35, abs=0.1) and min(others) > 0.6
+
+
+def test_a_steered_rollout_meets_others_episodes_that_score_near_its_targets():
+    shown, rollouts = TRAINING[:100], TRAINING[100:140]
+    steered = [info(name, policy="p", targets={"blue_bowl": 2.0, "gone": 1.0}) for name in rollouts]
+    chooser = chooser_for([*map(info, shown), *steered, info(TRAINING[140], policy="q", targets={"gone": 1.0})])
+    z = np.column_stack([np.random.default_rng(0).normal(size=140), [*np.linspace(-2, 2, 100), *[2.0] * 40]])
+    chooser.believe(Beliefs((*shown, *rollouts), ("speed", "blue bowl"), z, np.full_like(z, 0.4)))
+    pairs = [sorted((choice.a, choice.b)) for choice in ask(chooser, 120) if choice.selection == "rival"]
+
+    assert len(pairs) == len({rollout for _, rollout in pairs}) > 10
+    assert all(rival in shown[80:] and rollout in rollouts for rival, rollout in pairs)
+
+
+def test_rivals_ignore_open_axes_and_unscored_episodes():
+    z = np.array([[np.nan, 0], [1.1, 9], [1, np.nan], *[[0, 0]] * 7])
+    assert rivals(z, np.array([1, np.nan])).tolist() == [2, 1]

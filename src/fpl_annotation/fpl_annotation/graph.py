@@ -1,7 +1,7 @@
 """The comparison graph: which episodes can meet, which have met, and who judged them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class ComparisonGraph:
         self.task = np.zeros(0, int)
         self.kind = np.zeros((0, 3), int)
         """What made each episode, what it was asked for and how it ended, as codes."""
+        self.targets: dict[int, Mapping[str, float]] = {}
+        """What each steered rollout was asked for, by slug."""
         self.groups: list[np.ndarray] = []
         """Rows that are worth comparing with each other."""
         self._codes: dict[object, int] = {}
@@ -36,6 +38,7 @@ class ComparisonGraph:
         rows = range(len(self.ids), len(self.ids) + len(new))
         self.rows.update(zip((info.id for info in new), rows, strict=True))
         self.ids += [info.id for info in new]
+        self.targets |= {row: info.targets for row, info in zip(rows, new, strict=True) if info.targets}
         self.degree = np.append(self.degree, [0] * len(new))
         self.component = np.append(self.component, rows)
         self.held_out = np.append(self.held_out, [info.held_out for info in new])

@@ -7,12 +7,16 @@ import numpy as np
 
 from fpl_annotation.graph import ComparisonGraph, Pair, pair_of
 from fpl_annotation.information import DEFAULT_UNCERTAINTY, Beliefs, TrackRecord, information
+from fpl_core.axes import Axis
 from fpl_core.judgement import Judgement, Selection
+from fpl_core.judging.rivals import rivals
 
 OVERLAP_SHARE = 0.15
 CHECK_SHARE = 0.1
 """Pairs of held-out episodes. They are drawn without the model, so that they measure it fairly."""
 BRIDGE_SHARE = 0.25
+RIVALRY_SHARE = 0.5
+"""While there are steered rollouts that nobody has compared."""
 UNSCORED_SHARE = 0.5
 """The most that goes to episodes which the model has not scored."""
 TELLING_LEAD = 0.35
@@ -31,7 +35,7 @@ class Choice:
 
 
 class PairChooser:
-    """One end of each new pair has been judged before, so that the graph grows in one piece."""
+    """Rivals aside, one end of each new pair has been judged before, so that the graph grows in one piece."""
 
     def __init__(self, rng: np.random.Generator, overlap: float = OVERLAP_SHARE) -> None:
         self.graph = ComparisonGraph()
@@ -134,6 +138,8 @@ class PairChooser:
         scored = ~np.isnan(self._z[group, 0]) if self._questions else np.zeros(len(group), bool)
         apart = linked[(graph.component[linked] != graph.component[anchors[0]]) & (graph.degree[linked] > 0)]
         selection: Selection = "check" if graph.held_out[group[0]] else "diverse"
+        if selection == "diverse":
+            yield from ((pair, "rival") for pair in self._rivalries(group, group[scored]))
         if len(apart) and rng.random() < BRIDGE_SHARE:
             selection, anchors, group = "bridge", anchors[:1], apart
         elif selection == "diverse" and scored.any() and rng.random() >= min(1 - scored.mean(), UNSCORED_SHARE):
@@ -150,6 +156,19 @@ class PairChooser:
             anchor, partner = anchors[place // len(partners)], partners[place % len(partners)]
             if anchor != partner:
                 yield pair_of(anchor, partner), selection
+
+    def _rivalries(self, group: np.ndarray, scored: np.ndarray) -> Iterator[Pair]:
+        """A steered rollout, against others' episodes whose scores are near what it was asked for."""
+        graph, rng = self.graph, self._rng
+        waiting = [row for row in group[self._use(group) == 0].tolist() if row in graph.targets]
+        if not waiting or rng.random() >= RIVALRY_SHARE:
+            return
+        rollout = rng.choice(waiting)
+        slugs = (Axis.from_wording(question).slug for question in self._questions)
+        target = np.array([graph.targets[rollout].get(slug, np.nan) for slug in slugs])
+        if not np.isnan(target).all():
+            others = scored[graph.kind[scored, 0] != graph.kind[rollout, 0]]
+            yield from (pair_of(rollout, rival) for rival in rng.permutation(others[rivals(self._z[others], target)]))
 
     def _use(self, rows: np.ndarray) -> np.ndarray:
         return np.maximum(self.graph.degree[rows], self._shown[rows])

@@ -15,7 +15,7 @@ Winner = Literal["a", "b", "tie", "skip"]
 Span = tuple[float, float]
 Clip = tuple[str, Span | None]
 """An episode id, and the part of the episode (s) if not all of it."""
-Selection = Literal["diverse", "uncertain", "bridge", "overlap", "check", "live"]
+Selection = Literal["diverse", "uncertain", "rival", "bridge", "overlap", "check", "live"]
 TURNED: dict[Winner, Winner] = {"a": "b", "b": "a", "tie": "tie", "skip": "skip"}
 LEAD = {"a": 1, "b": -1, "tie": 0}
 
