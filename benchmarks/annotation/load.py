@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-import httpx
+import httpx2
 import numpy as np
 
 from benchmarks.annotation.served import served
@@ -44,14 +44,14 @@ def fill(project: Project, episodes: int, judgements: int, rng: np.random.Genera
             (project.judgements.folder / f"{said.id}.jsonl").write_text(said.model_dump_json() + "\n")
 
 
-def _timed(call: Callable[..., httpx.Response], path: str, times: list[float], **options: Any) -> Any:
+def _timed(call: Callable[..., httpx2.Response], path: str, times: list[float], **options: Any) -> Any:
     start = time.perf_counter()
     reply = call(path, **options).raise_for_status()
     times.append(1000 * (time.perf_counter() - start))
     return reply.json()
 
 
-def judge_pair(client: httpx.Client, annotator: str, told: list[Told], nexts: list[float], saves: list[float]) -> None:
+def judge_pair(client: httpx2.Client, annotator: str, told: list[Told], nexts: list[float], saves: list[float]) -> None:
     """The requests that the page makes for one pair, with no time to watch or think."""
     pair = _timed(client.post, "/api/next", nexts, json={"annotator": annotator, "axes": AXES})
     a, b = pair["a"]["id"], pair["b"]["id"]
@@ -77,7 +77,7 @@ def latency(episodes: int, judgements: int, seed: int) -> dict[str, float]:
         fill(project, episodes, judgements, np.random.default_rng(seed))
         add_model(project)
         start = time.perf_counter()
-        with served(project, command=COMMAND) as (url, _), httpx.Client(base_url=url, timeout=120) as client:
+        with served(project, command=COMMAND) as (url, _), httpx2.Client(base_url=url, timeout=120) as client:
             figures = {"start_ms": 1000 * (time.perf_counter() - start)}
             while (found := client.get(f"/api/values?axis={AXES[0]}").json())["pending"] or found["unit"] != "z-score":
                 time.sleep(1)
@@ -98,8 +98,8 @@ def kills(seed: int) -> dict[str, int]:
     rng = np.random.default_rng(seed)
     told: list[Told] = []
 
-    def person(client: httpx.Client, name: str, busy: threading.Event) -> None:
-        with suppress(httpx.TransportError):
+    def person(client: httpx2.Client, name: str, busy: threading.Event) -> None:
+        with suppress(httpx2.TransportError):
             while True:
                 judge_pair(client, name, told, [], [])
                 busy.set()
@@ -107,7 +107,7 @@ def kills(seed: int) -> dict[str, int]:
     with scratch_project() as project:
         fill(project, 200, 0, rng)
         for _ in range(KILLS):
-            with ThreadPoolExecutor(4) as pool, served(project) as (url, server), httpx.Client(base_url=url) as client:
+            with ThreadPoolExecutor(4) as pool, served(project) as (url, server), httpx2.Client(base_url=url) as client:
                 busy = threading.Event()
                 people = [pool.submit(person, client, f"p{number}", busy) for number in range(4)]
                 busy.wait(60)

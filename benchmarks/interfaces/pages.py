@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 from unittest.mock import Mock
 
-import httpx
+import httpx2
 
 from benchmarks.annotation.served import served
 from benchmarks.interfaces.growth import ALL, ONE, Row, least
@@ -63,7 +63,7 @@ def unlisted(lab: Lab) -> set[str]:
 
 
 def _costs(lab: Lab) -> dict[str, Cost]:
-    with served(lab.project) as (url, server), httpx.Client(base_url=url, timeout=300) as client:
+    with served(lab.project) as (url, server), httpx2.Client(base_url=url, timeout=300) as client:
         while not (axes := client.get("/api/episodes").json()["model"]["axes"]) or any(
             client.get("/api/values", params={"axis": axis}).json()["pending"] for axis in axes
         ):

@@ -3,7 +3,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import av
-import httpx
+import httpx2
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
@@ -187,13 +187,13 @@ def test_a_live_pair_waits_for_each_reset_and_survives_a_refusal(project, worksp
 def test_the_light_install_serves_everything_and_a_kill_loses_nothing(project):
     with (
         served(project, command=[sys.executable, "-c", LIGHT]) as (url, process),
-        httpx.Client(base_url=url, timeout=60) as client,
+        httpx2.Client(base_url=url, timeout=60) as client,
     ):
         assert put(client, "a", "fast").is_success and put(client, "b", "slow").is_success
         assert all(client.get(path).is_success for path in ("/", f"/api/video/{A}", "/api/people", "/api/episodes"))
         found = client.get("/api/suggestions").json()
         assert found["suggestions"][0]["reversed"] and "pip install" in found["problem"]
-        assert "--port" in refusal("annotate", "--project", project.root, "--port", httpx.URL(url).port)
+        assert "--port" in refusal("annotate", "--project", project.root, "--port", httpx2.URL(url).port)
         assert put(client, "tie", "fast").is_success
         process.kill()
 
