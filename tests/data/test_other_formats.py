@@ -156,6 +156,14 @@ def test_a_video_is_thinned_to_the_robots_rate_and_cut_by_ranges(project, tmp_pa
     np.testing.assert_allclose(shown_times(part.frames["exterior"]), 1.5 + part.times, atol=0.1)
 
 
+def test_a_video_whose_tags_are_in_another_encoding_comes_in(project, tmp_path):
+    video = write_video(tmp_path / "old.mp4", film(ticks(1, 15)))
+    data = video.read_bytes()
+    video.write_bytes(data.replace(b"VideoHandler", "Vidéo à Noël".encode("latin-1")))
+    (episode,), _ = bring_in(project, video)
+    assert b"VideoHandler" in data and len(episode) == 16
+
+
 def test_a_video_that_cannot_be_decoded_says_so_on_import_and_a_cut_one_is_flagged(project, tmp_path):
     data = write_video(tmp_path / "whole.mp4", film(ticks(8, 15)), movflags="faststart").read_bytes()
     (tmp_path / "odd.mp4").write_bytes(data.replace(b"avc1", b"zzzz").replace(b"avcC", b"zzzz"))

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -7,6 +10,11 @@ from fpl_sim.collect import collect, demonstrate
 from fpl_sim.oracle import judge, judge_project
 from fpl_sim.world import World
 from tests.support import ROBOT, make_episode
+
+
+def test_the_renderer_leaves_triton_able_to_load():
+    pytest.importorskip("triton", reason="Triton comes only with torch's CUDA builds.")
+    assert subprocess.run([sys.executable, "-c", "import fpl_sim.world, triton"]).returncode == 0
 
 
 @pytest.mark.parametrize("joint", range(7))
