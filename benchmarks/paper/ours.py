@@ -13,6 +13,7 @@ from benchmarks.paper.trainer import Lesson, StatePolicy, train
 from fpl_bringup.rounds.loop import practice_profile
 from fpl_core.axes import Axis, AxisScale
 from fpl_core.judgement import Judgement
+from fpl_core.judging.rivals import rivals
 from fpl_core.profiles import PolicyAxis, RewardProfile, resolve_profile
 from fpl_policy.conditioning import (
     Scores,
@@ -25,7 +26,7 @@ from fpl_policy.conditioning import (
 from fpl_policy.retiming import timed_axes
 from fpl_sim.paper.attempts import Attempt
 
-LABEL_SHARES = (0.8, 0.9, 1.0)
+LABEL_SHARES = (0.65, 0.82, 1.0)
 """Of the budget of pairs, used by the end of each round."""
 PRACTICE_ROLLOUTS = 60
 
@@ -34,6 +35,8 @@ PRACTICE_ROLLOUTS = 60
 class _Learned:
     policy: StatePolicy
     axes: Sequence[PolicyAxis]
+    z: np.ndarray
+    """Of the attempts that it learned from, guesses included."""
 
     def profile(self, goal: Goal) -> RewardProfile:
         return resolve_profile("ours", self.axes, goal.ours)
@@ -45,28 +48,30 @@ class _Learned:
 def _learn(bench: Bench, attempts: Sequence[Attempt], judgements: Sequence[Judgement]) -> _Learned:
     raw, uncertainty = learned_scores(as_episodes(bench.protocol.task, attempts), judgements, bench.seed)
     axes = [(Axis.from_wording(axis), AxisScale.of(each)) for axis, each in zip(attempts[0].truth, raw.T, strict=True)]
-    z = without_guesses((raw - raw.mean(axis=0)) / raw.std(axis=0), uncertainty)
+    scored = (raw - raw.mean(axis=0)) / raw.std(axis=0)
+    z = without_guesses(scored, uncertainty)
     scores = Scores((), axes, {str(number): row for number, row in enumerate(z)}, graded_questions(judgements))
     choices = choice_mask(scores)
     timed = timed_axes(z, choices, np.array([len(attempt.states) for attempt in attempts]))
     lesson = Lesson(attempts, list(z), partial(training_targets, choices=choices), timed, np.ones(len(z)), history=1)
-    return _Learned(train(lesson, bench.seed), scores.policy_axes())
+    return _Learned(train(lesson, bench.seed), scores.policy_axes(), scored)
 
 
 def rounds(bench: Bench, budget: int) -> list[Round]:
     """The tests of the first round, which is offline, and of the last. No test feeds back."""
     attempts, rng, tests = list(bench.demonstrations), bench.rng(LABELS), []
     judgements: list[Judgement] = []
-    pairs, known, guidance = 0, 0, bench.protocol.guidance
+    pairs, known, partners, playing = 0, 0, np.arange(len(attempts)), bench.protocol.ours
     for number, share in enumerate(LABEL_SHARES, start=1):
         episodes, more = as_episodes(bench.protocol.task, attempts), round(share * budget) - pairs
-        judgements += judged(random_pairs(episodes[known:], episodes, more, rng))
+        judgements += judged(random_pairs(episodes[known:], [episodes[row] for row in partners], more, rng))
         pairs, known, learned = pairs + more, len(attempts), _learn(bench, attempts, judgements)
         if number in (1, len(LABEL_SHARES)):
-            tests.append(bench.test(learned.policy, learned.target, pairs, len(judgements), guidance))
+            tests.append(bench.test(learned.policy, learned.target, pairs, len(judgements), playing))
         if number < len(LABEL_SHARES):
             wanted = learned.profile(bench.protocol.wanted)
             profiles = [practice_profile(learned.axes, wanted, rng) for _ in range(PRACTICE_ROLLOUTS)]
             targets = [target_vector(learned.axes, profile).tolist() for profile in profiles]
-            attempts += bench.roll_out(learned.policy, targets, [PRACTICE, number], guidance)
+            partners = rivals(learned.z, target_vector(learned.axes, wanted))
+            attempts += bench.roll_out(learned.policy, targets, [PRACTICE, number], playing)
     return tests

@@ -8,7 +8,7 @@ from itertools import count, islice
 import numpy as np
 
 from benchmarks.paper.runs import Round
-from benchmarks.paper.trainer import Lesson, StatePolicy, train
+from benchmarks.paper.trainer import AS_PUBLISHED, Lesson, Playing, StatePolicy, train
 from fpl_core.progress import track
 from fpl_sim.paper.attempts import Attempt, demonstrate, roll_out
 from fpl_sim.paper.rearrangement import Rearrangement
@@ -42,8 +42,7 @@ class Protocol:
     matched_pairs: int
     goals: Mapping[str, Goal]
     """The first is the wanted one."""
-    guidance: float = 1.5
-    """Ours."""
+    ours: Playing
     only_successes: bool = False
 
     @property
@@ -59,8 +58,10 @@ _TIDY = Goal(dict.fromkeys(_WANTED, 1), (0.8,) * 5, dict.fromkeys((*_WANTED, "br
 _RIGHT = Goal({"right_peg": 1}, (0.9, 0.8), {"speed": "p99", "right_peg": "p90"})
 _LEFT = Goal({"right_peg": -1}, (0.9, -0.8), {"speed": "p99", "right_peg": "p10"}, -0.8)
 PROTOCOLS = {
-    "rearrangement": Protocol(Rearrangement, 500, 35, 250, {"rearrangement": _TIDY}),
-    "square": Protocol(Square, 200, 50, 100, {"square": _RIGHT, "inverted": _LEFT}, guidance=1.0, only_successes=True),
+    "rearrangement": Protocol(Rearrangement, 500, 35, 250, {"rearrangement": _TIDY}, Playing(guidance=1.5)),
+    "square": Protocol(
+        Square, 200, 50, 100, {"square": _RIGHT, "inverted": _LEFT}, Playing(look_every=4), only_successes=True
+    ),
 }
 
 
@@ -89,10 +90,14 @@ class Bench:
         return train(Lesson(self.demonstrations), self.seed)
 
     def roll_out(
-        self, policy: StatePolicy, targets: Iterable[Sequence[float]], stream: Sequence[int], guidance: float = 1.0
+        self,
+        policy: StatePolicy,
+        targets: Iterable[Sequence[float]],
+        stream: Sequence[int],
+        playing: Playing = AS_PUBLISHED,
     ) -> list[Attempt]:
         drawn = [(target, self.rng(*stream, number)) for number, target in enumerate(targets)]
-        return [roll_out(self.task, policy.actor(z, rng, guidance), rng) for z, rng in track(drawn, "Rolling out")]
+        return [roll_out(self.task, policy.actor(z, rng, playing), rng) for z, rng in track(drawn, "Rolling out")]
 
     def test(
         self,
@@ -100,11 +105,11 @@ class Bench:
         target: Callable[[Goal], Sequence[float]],
         pairs: int,
         labels: int,
-        guidance: float = 1.0,
+        playing: Playing = AS_PUBLISHED,
     ) -> Round:
         goals = self.protocol.goals
         targets = {tuple(target(goal)) for goal in goals.values()}
-        attempts = {each: self.roll_out(policy, [each] * ROLLOUTS, [TESTS], guidance) for each in targets}
+        attempts = {each: self.roll_out(policy, [each] * ROLLOUTS, [TESTS], playing) for each in targets}
         steps = {
             name: [len(attempt.states) if goal.met(attempt) else None for attempt in attempts[tuple(target(goal))]]
             for name, goal in goals.items()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from fpl_core.actions import EXECUTED_STEPS
 from fpl_learn.encoders import Standardiser
 from fpl_learn.precision import has_fast_bf16
 from fpl_learn.training import Schedule, fit
@@ -34,6 +35,17 @@ class Lesson:
     history: int = HISTORY
 
 
+@dataclass(frozen=True, slots=True)
+class Playing:
+    """How a policy is run. The defaults are as published."""
+
+    guidance: float = 1.0
+    look_every: int = EXECUTED_STEPS
+
+
+AS_PUBLISHED = Playing()
+
+
 class StatePolicy(torch.nn.Module):
     def __init__(self, lesson: Lesson, state_width: int, axes: int) -> None:
         super().__init__()
@@ -51,15 +63,15 @@ class StatePolicy(torch.nn.Module):
         return self.denoiser(*self._inputs(states, conditions), torch.from_numpy(chunks))
 
     def actor(
-        self, target: Sequence[float] | np.ndarray, rng: np.random.Generator, guidance: float = 1.0
+        self, target: Sequence[float] | np.ndarray, rng: np.random.Generator, playing: Playing
     ) -> Callable[[np.ndarray], np.ndarray]:
-        rows = np.array([target] if guidance == 1 else [target, [np.nan] * len(target)], np.float32)
-        pull = Pull(torch.tensor(guidance), torch.zeros(self.denoiser.shape), torch.zeros(HORIZON, 1))
+        rows = np.array([target] if playing.guidance == 1 else [target, [np.nan] * len(target)], np.float32)
+        pull = Pull(torch.tensor(playing.guidance), torch.zeros(self.denoiser.shape), torch.zeros(HORIZON, 1))
 
         def act(states: np.ndarray) -> np.ndarray:
             inputs = self._inputs(states[None].repeat(len(rows), axis=0), rows)
             noise = rng.standard_normal((1, *self.denoiser.shape), np.float32)
-            return self.denoiser.sample(*inputs, noise, pull) + _origin(states[-1])
+            return self.denoiser.sample(*inputs, noise, pull)[: playing.look_every] + _origin(states[-1])
 
         return act
 

@@ -28,5 +28,5 @@ def test_every_method_keeps_to_its_budget_of_labels(monkeypatch):
     bench = protocol.Bench(replace(protocol.PROTOCOLS["square"], demonstrations=6, pairs=10, matched_pairs=20), 0)
     used = {name: [(r.pairs, r.labels) for r in method(bench)] for name, method in baselines.BASELINES.items()}
 
-    assert [(each.pairs, each.labels) for each in ours.rounds(bench, 10)] == [(8, 16), (10, 20)]
+    assert [(each.pairs, each.labels) for each in ours.rounds(bench, 10)] == [(6, 12), (10, 20)]
     assert (used["published"], used["single"], used["matched"]) == ([(10, 20)], [(10, 10)], [(20, 20)])
