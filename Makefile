@@ -3,12 +3,11 @@ ACTIVATE := source .venv/bin/activate &&
 LINT := $(ACTIVATE) ruff check . && ruff format --check . && mypy && lint-imports \
 	&& shellcheck scripts/* .ci/run docker/build-drivers docker/entrypoint
 PYTEST := $(ACTIVATE) OMP_NUM_THREADS=1 python -m pytest
-NODE_TESTS := tests/annotation tests/bringup tests/manual tests/robot tests/sim
 
 # The tests start hundreds of processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo reference lint test test-tools test-nodes test-rest
+.PHONY: setup demo reference lint test test-tools test-demo test-rest
 
 setup:
 	@scripts/setup
@@ -27,11 +26,11 @@ lint: test-tools
 
 # Two halves of about equal length, side by side on a core each.
 test: test-tools
-	@$(MAKE) --no-print-directory --jobs 2 --keep-going --output-sync test-nodes test-rest
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going --output-sync test-demo test-rest
 
-test-nodes:
-	$(PYTEST) $(NODE_TESTS)
+test-demo:
+	$(PYTEST) -m on_demo
 
 test-rest:
 	$(LINT)
-	$(PYTEST) $(addprefix --ignore=,$(NODE_TESTS))
+	$(PYTEST) -m "not on_demo"

@@ -12,6 +12,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The demo takes minutes, so the files that need it share one of `make test`'s two lanes."""
+    files = {item.path for item in items if "demo" in item.fixturenames}
+    for item in items:
+        if item.path in files:
+            item.add_marker("on_demo")
+
+
 @pytest.fixture
 def project(tmp_path):
     return Project.create(tmp_path / "project", "put the cube in a bowl")

@@ -111,6 +111,7 @@ def left_to_run(page):
 
 
 @pytest.mark.parametrize("page", SCENES)
+@pytest.mark.on_demo
 def test_a_guides_commands_run_in_order(page, request, monkeypatch):
     project, meanings = SCENES[page](request)
     monkeypatch.chdir(project.root)
