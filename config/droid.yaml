@@ -4,7 +4,6 @@
 format: 1
 simulated: false
 rate_hz: 15
-look_every: 8  # ticks from one of a policy's observations to the next
 
 arm:
   address: 172.16.0.3

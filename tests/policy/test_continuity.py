@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fpl_core.actions import Plan, steps_between_looks
-from fpl_core.cell.robot import load_robot
 from fpl_core.errors import UserError
 from fpl_core.steps import Step
 from fpl_policy import driver
@@ -16,7 +15,7 @@ from fpl_policy.steering import Steering
 from fpl_sim.evaluate import roll_out
 from fpl_sim.world import World
 from tests.policy.pi05_support import SEEN, compact_policy, small_policy
-from tests.support import HOME
+from tests.support import HOME, ROBOT
 
 
 @given(rows=st.integers(0, 30), delay=st.integers(0, 30))
@@ -74,8 +73,8 @@ def test_blending_eases_the_joints_over_and_leaves_the_gripper_alone():
 class Counting:
     """Row i of chunk n is n + i / 100, so any action says where it came from."""
 
-    def __init__(self):
-        self.spec, self.asked = small_policy().spec, []
+    def __init__(self, make_policy):
+        self.spec, self.asked = make_policy().spec, []
 
     def reset(self, seed):
         pass
@@ -85,12 +84,12 @@ class Counting:
         return np.repeat(len(self.asked) + np.arange(16)[:, None] / 100, 8, axis=1)
 
 
-@pytest.mark.parametrize("look_every", [8, 4])
-def test_the_driver_hands_on_the_rest_of_the_chunk_and_the_delay_that_it_measured(monkeypatch, look_every):
+@pytest.mark.parametrize(("make_policy", "look_every"), [(small_policy, 8), (compact_policy, 4)])
+def test_the_driver_hands_on_the_rest_of_the_chunk_and_the_delay_that_it_measured(monkeypatch, make_policy, look_every):
     clock = iter(np.arange(0, 9, 0.15))
     monkeypatch.setattr(driver, "monotonic", lambda: next(clock))
-    policy, sent = Counting(), threading.Semaphore(0)
-    running = driver.Driver(lambda chunk: sent.release(), look_every)
+    policy, sent = Counting(make_policy), threading.Semaphore(0)
+    running = driver.Driver(lambda chunk: sent.release())
     running.begin("e", "a task", policy, {}, None)
     running.on_step(Step(0.0, HOME, 0.0, "e"))
     assert sent.acquire(timeout=60)
@@ -105,12 +104,12 @@ def test_the_driver_hands_on_the_rest_of_the_chunk_and_the_delay_that_it_measure
     assert plan.actions[:, 0] == pytest.approx(1 + np.arange(look_every, 16) / 100)
 
 
-@pytest.mark.parametrize(("look_every", "due"), [(8, [1.07, 1.08, 1.09]), (4, [1.03, 1.04, 1.05])])
-def test_a_delayed_rollout_plays_the_old_chunk_until_the_new_one_is_due(look_every, due):
-    world, played = World(load_robot("sim", {"sim": {"look_every": look_every}})), []
+@pytest.mark.parametrize(("make_policy", "look_every"), [(small_policy, 8), (compact_policy, 4)])
+def test_a_delayed_rollout_plays_the_old_chunk_until_the_new_one_is_due(make_policy, look_every):
+    world, played = World(ROBOT), []
     world.step = lambda action: (played.append(action[0]), world.advance(0.9))
-    roll_out(world, Counting(), {}, np.random.default_rng(0), delay=2)
-    assert played[look_every - 1 :][:5] == pytest.approx([*due, 2.02, 2.03])
+    roll_out(world, Counting(make_policy), {}, np.random.default_rng(0), delay=2)
+    assert played[look_every - 1 :][:5] == pytest.approx([*(1 + (look_every + np.arange(-1, 2)) / 100), 2.02, 2.03])
 
 
 def test_guidance_outlives_a_change_of_profile_and_is_checked(project):

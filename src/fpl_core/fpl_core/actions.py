@@ -15,7 +15,7 @@ ACTION_WIDTH = ARM_JOINTS + 1
 RATE_HZ = 15
 RADIANS_PER_UNIT = 0.2
 EXECUTED_STEPS = 8
-"""How much of a chunk runs before the next one takes over, unless the robot config says otherwise."""
+"""How much of a chunk runs before the next one takes over, as on DROID."""
 
 
 def steps_between_looks(horizon: int, delay: int, look_every: int) -> int:

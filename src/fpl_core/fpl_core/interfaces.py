@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
+from pydantic import Field
 
-from fpl_core.actions import ActionSpace, Observation
+from fpl_core.actions import EXECUTED_STEPS, ActionSpace, Observation
 from fpl_core.axes import Trace
 from fpl_core.documents import Document
 from fpl_core.episode import Episode
@@ -27,6 +28,8 @@ class PolicySpec(Document):
     action_space: ActionSpace
     simulated: bool
     """It learned from simulated episodes alone, so it must never drive hardware."""
+    look_every: int = Field(EXECUTED_STEPS, ge=1, le=EXECUTED_STEPS)
+    """Ticks from one observation to the next."""
 
 
 class Policy(Protocol):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from fpl_core.actions import ActionSpace
+from fpl_core.actions import EXECUTED_STEPS, ActionSpace
 from fpl_core.documents import Document
 from fpl_core.interfaces import PolicySpec
 from fpl_core.profiles import MAX_GUIDANCE, PolicyAxis
@@ -13,6 +13,8 @@ from fpl_policy.fb.config import FbConfig
 from fpl_policy.normalisation import Statistics
 
 Tuning = Literal["full", "lora", "expert"]
+COMPACT_LOOK_EVERY = 4
+"""Hurried beyond its demonstrations, the compact policy strays in the second half of DROID's 8 ticks."""
 
 
 class CompactConfig(Document):
@@ -69,6 +71,10 @@ class PolicyCard(Card):
     training: dict[str, JsonValue]
     steering: dict[str, Response] = {}
     """The steering check, by axis."""
+
+    @property
+    def look_every(self) -> int:
+        return COMPACT_LOOK_EVERY if self.model.kind == "compact" else EXECUTED_STEPS
 
     @property
     def spec(self) -> PolicySpec:

@@ -40,8 +40,8 @@ class _Episode:
 class Driver:
     """Inference runs on a thread of its own while the arm follows the rest of the last chunk."""
 
-    def __init__(self, send: Callable[[ActionChunk], None], look_every: int) -> None:
-        self._send, self._look_every = send, look_every
+    def __init__(self, send: Callable[[ActionChunk], None]) -> None:
+        self._send = send
         self._frames: dict[str, bytes] = {}
         self._episode: _Episode | None = None
         self._worker = ThreadPoolExecutor(1)
@@ -89,7 +89,8 @@ class Driver:
             return
         following, delay = step.proposed is not None, max(episode.delays, default=1)
         if self._thinking.done() and (
-            not following or episode.played >= steps_between_looks(len(episode.chunk), delay, self._look_every)
+            not following
+            or episode.played >= steps_between_looks(len(episode.chunk), delay, episode.policy.spec.look_every)
         ):
             plan = Plan(episode.chunk[episode.played :], delay) if following else None
             observation = Observation(episode.task, dict(self._frames), step.joints, step.gripper, plan)

@@ -69,7 +69,7 @@ def roll_out(
     referee = Referee(world)
     chunk, played = np.empty((0, ACTION_WIDTH)), 0
     while not referee.watch() and world.data.time < TIME_LIMIT_S:
-        if played >= steps_between_looks(len(chunk), delay, world.robot.look_every):
+        if played >= steps_between_looks(len(chunk), delay, policy.spec.look_every):
             rest = chunk[played:]
             seen = replace(world.observe(TASK), plan=Plan(rest, delay) if delay and len(rest) else None)
             chunk, played = np.vstack([rest[:delay], policy.act(seen, profile, guidance)[len(rest[:delay]) :]]), 0

@@ -45,7 +45,7 @@ def reach(world: World, policy: Policy, profile: RewardProfile, region: str, rol
         start_at(world, start, rng)
         policy.reset(int(rng.integers(2**31)))
         while world.data.time < TIME_S:
-            for action in policy.act(world.observe(TASK), profile)[: world.robot.look_every]:
+            for action in policy.act(world.observe(TASK), profile)[: policy.spec.look_every]:
                 world.step(action)
         distances.append(float(np.linalg.norm(world.tool - centre)))
     return distances

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from fpl_core.actions import EXECUTED_STEPS, RADIANS_PER_UNIT
+from fpl_core.actions import RADIANS_PER_UNIT
 from fpl_core.cell import kinematics
 from fpl_core.cell.objects import MAX_OBJECTS, ObjectName
 from fpl_core.documents import Document, parse, read_yaml
@@ -126,8 +126,6 @@ class RobotConfig(Document):
     format: Literal[1]
     simulated: bool
     rate_hz: Literal[15]
-    look_every: int = Field(EXECUTED_STEPS, ge=1, le=EXECUTED_STEPS)
-    """Ticks from one of a policy's observations to the next."""
     arm: Arm
     gripper: Gripper
     cameras: dict[CameraName, Camera] = Field(min_length=1, max_length=3)

@@ -46,7 +46,7 @@ class PolicyNode(ProjectNode):
         self._show()
 
         chunks = self.create_publisher(msg.ActionChunk, names.CHUNKS, 4)
-        self._driver = Driver(lambda chunk: chunks.publish(_chunk_to_message(chunk)), self.robot.look_every)
+        self._driver = Driver(lambda chunk: chunks.publish(_chunk_to_message(chunk)))
         follow(self, self._driver.on_frame, self._on_step)
         self._status = self.create_publisher(msg.PolicyStatus, names.POLICY_STATUS, 1)
         self.create_timer(HEARTBEAT_S, self._beat)
