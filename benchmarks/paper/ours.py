@@ -11,6 +11,7 @@ from benchmarks.paper.rewards import as_episodes, judged, learned_scores, random
 from benchmarks.paper.runs import Round
 from benchmarks.paper.trainer import Lesson, StatePolicy, train
 from fpl_bringup.rounds.loop import practice_profile
+from fpl_bringup.steering.practised import practised_targets
 from fpl_core.axes import Axis, AxisScale
 from fpl_core.judgement import Judgement
 from fpl_core.judging.rivals import rivals
@@ -41,8 +42,10 @@ class _Learned:
     def profile(self, goal: Goal) -> RewardProfile:
         return resolve_profile("ours", self.axes, goal.ours)
 
-    def target(self, goal: Goal) -> list[float]:
-        return target_vector(self.axes, self.profile(goal)).tolist()
+    def target(self, asked: Sequence[RewardProfile], goal: Goal) -> list[float]:
+        """`asked` holds what each attempt was asked for."""
+        wanted, z = self.profile(goal), {axis.slug: column for axis, column in zip(self.axes, self.z.T, strict=True)}
+        return target_vector(self.axes, {**wanted, **practised_targets(self.axes, wanted, z, asked)}).tolist()
 
 
 def _learn(bench: Bench, attempts: Sequence[Attempt], judgements: Sequence[Judgement]) -> _Learned:
@@ -61,17 +64,19 @@ def rounds(bench: Bench, budget: int) -> list[Round]:
     """The tests of the first round, which is offline, and of the last. No test feeds back."""
     attempts, rng, tests = list(bench.demonstrations), bench.rng(LABELS), []
     judgements: list[Judgement] = []
+    asked: list[RewardProfile] = [{}] * len(attempts)
     pairs, known, partners, playing = 0, 0, np.arange(len(attempts)), bench.protocol.ours
     for number, share in enumerate(LABEL_SHARES, start=1):
         episodes, more = as_episodes(bench.protocol.task, attempts), round(share * budget) - pairs
         judgements += judged(random_pairs(episodes[known:], [episodes[row] for row in partners], more, rng))
         pairs, known, learned = pairs + more, len(attempts), _learn(bench, attempts, judgements)
         if number in (1, len(LABEL_SHARES)):
-            tests.append(bench.test(learned.policy, learned.target, pairs, len(judgements), playing))
+            tests.append(bench.test(learned.policy, partial(learned.target, asked), pairs, len(judgements), playing))
         if number < len(LABEL_SHARES):
             wanted = learned.profile(bench.protocol.wanted)
             profiles = [practice_profile(learned.axes, wanted, rng) for _ in range(PRACTICE_ROLLOUTS)]
             targets = [target_vector(learned.axes, profile).tolist() for profile in profiles]
             partners = rivals(learned.z, target_vector(learned.axes, wanted))
+            asked += profiles
             attempts += bench.roll_out(learned.policy, targets, [PRACTICE, number], playing)
     return tests

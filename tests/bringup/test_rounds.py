@@ -1,4 +1,5 @@
 import subprocess
+from dataclasses import replace
 from itertools import combinations
 from math import comb
 
@@ -91,6 +92,22 @@ def test_a_suggestion_has_episodes_near_it_and_an_impossible_wish_has_none(train
     assert found.near == (np.abs(targets.z["speed"] - found.z["speed"]) <= 0.5).sum() >= 5
     assert targets.support({"blue_bowl": "p100", "yellow_bowl": "p100"}).near == 0
     assert 'Did you mean "speed"' in refusal("targets", "--more", "sped", "--project", trained.root)
+
+
+def test_a_practised_choice_takes_its_target_from_the_rollouts_that_were_asked_for_it(trained):
+    shown = Targets.of(trained, None)
+    source = trained.episodes.load(shown.episodes[0])
+    names = [f"practice-{number}" for number in range(21)]
+    for name in names:
+        asked = {"id": name, "targets": {"blue_bowl": 1.2, "speed": 1.0}}
+        trained.episodes.add(replace(source.first(0.2), info=source.info.model_copy(update=asked)))
+    z = {slug: np.append(column, np.linspace(0.2, 0.6, 21)) for slug, column in shown.z.items()}
+    practised = replace(shown, episodes=[*shown.episodes, *names], z=z)
+    found = practised.suggest({"blue bowl": True, "speed": True}, {}).targets
+
+    assert found["blue bowl"] == 0.5 and found["speed"].startswith("p")
+    for unpractised in ({"blue_bowl": False}, {"blue_bowl": True, "yellow_bowl": False}):
+        assert practised.suggest(unpractised, {}).targets["blue_bowl"].startswith("p")
 
 
 def test_a_search_tries_each_quantile_and_puts_the_best_first(trained):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fpl_bringup.steering.practised import practised_targets
 from fpl_bringup.training.conditioning_scores import z_table
 from fpl_core.errors import UserError
 from fpl_core.profiles import RewardProfile, Target, resolve_profile
@@ -81,10 +82,18 @@ class Targets:
         return Support(targets, profile, near, len(self.episodes), nearest, float(distances.min()))
 
     def suggest(self, directions: Directions, fixed: Mapping[str, Target]) -> Support:
-        """The most extreme quantile that enough episodes come near, or a moderate one if none do at any."""
+        """The most extreme quantile that enough episodes come near, or a moderate one if none do at any.
+
+        Choices that rollouts have practised take their targets from those.
+        """
+        wanted = self._resolve({axis: _quantile(QUANTILES[0], more) for axis, more in directions.items()})
+        asked = [self.project.episodes.info(episode).targets for episode in self.episodes]
+        practised = practised_targets(self.card.axes, wanted, self.z, asked)
+        slugs = {name: axis.slug for axis in self.card.axes for name in (axis.slug, axis.question)}
 
         def at(percent: int) -> Support:
-            return self.support({**fixed, **{axis: _quantile(percent, more) for axis, more in directions.items()}})
+            chosen = {axis: practised.get(slugs[axis], _quantile(percent, more)) for axis, more in directions.items()}
+            return self.support({**fixed, **chosen})
 
         return next((found for found in map(at, QUANTILES) if found.near >= ENOUGH), at(UNSUPPORTED_QUANTILE))
 
