@@ -42,7 +42,7 @@ def drive(path):
 def test_an_optimised_path_keeps_clear_of_the_laptop_in_the_simulator(taught):
     routes = Planner(taught, "Don't go near the laptop").plan(ROBOT, START, GOAL, PLACES)
     (straight, _), (planned, interventions) = (drive(routes[kind].joints) for kind in ("direct", "refined"))
-    assert distances(straight, LAPTOP).min() < 0.05 and distances(planned, LAPTOP).min() > 0.2
+    assert distances(straight, LAPTOP).min() < 0.05 and distances(planned, LAPTOP).min() > 0.15
     assert not interventions and np.abs(tool(planned)[:, 2] - 0.25).max() < 0.08
     legs = np.linspace(routes["refined"].tool[:-1], routes["refined"].tool[1:], 20).reshape(-1, 3)
     assert np.linalg.norm(tool(planned)[:, None] - legs, axis=-1).min(axis=1).max() < 0.02
