@@ -86,10 +86,10 @@ class Targets:
 
         Choices that rollouts have practised take their targets from those.
         """
-        wanted = self._resolve({axis: _quantile(QUANTILES[0], more) for axis, more in directions.items()})
+        slugs = {name: slug for name in directions for slug in self._resolve({name: "p50"})}
+        signs = {slugs[name]: 1.0 if more else -1.0 for name, more in directions.items()}
         asked = [self.project.episodes.info(episode).targets for episode in self.episodes]
-        practised = practised_targets(self.card.axes, wanted, self.z, asked)
-        slugs = {name: axis.slug for axis in self.card.axes for name in (axis.slug, axis.question)}
+        practised = practised_targets(self.card.axes, signs, self.z, asked)
 
         def at(percent: int) -> Support:
             chosen = {axis: practised.get(slugs[axis], _quantile(percent, more)) for axis, more in directions.items()}
