@@ -9,13 +9,15 @@ import numpy as np
 from benchmarks.paper.protocol import LABELS, PRACTICE, Bench, Goal
 from benchmarks.paper.rewards import as_episodes, judged, learned_scores, random_pairs
 from benchmarks.paper.runs import Round
-from benchmarks.paper.trainer import Lesson, StatePolicy, train
+from benchmarks.paper.trainer import Lesson, Playing, StatePolicy, train
 from fpl_bringup.rounds.loop import practice_profile
 from fpl_bringup.steering.practised import practised_targets
 from fpl_core.axes import Axis, AxisScale
 from fpl_core.judgement import Judgement
 from fpl_core.judging.rivals import rivals
 from fpl_core.profiles import PolicyAxis, RewardProfile, resolve_profile
+from fpl_policy.balance import episode_weights
+from fpl_policy.card import COMPACT_LOOK_EVERY
 from fpl_policy.conditioning import (
     Scores,
     choice_mask,
@@ -49,6 +51,7 @@ class _Learned:
 
 
 def _learn(bench: Bench, attempts: Sequence[Attempt], judgements: Sequence[Judgement]) -> _Learned:
+    """The attempts are the demonstrations, then the practice rollouts."""
     raw, uncertainty = learned_scores(as_episodes(bench.protocol.task, attempts), judgements, bench.seed)
     axes = [(Axis.from_wording(axis), AxisScale.of(each)) for axis, each in zip(attempts[0].truth, raw.T, strict=True)]
     scored = (raw - raw.mean(axis=0)) / raw.std(axis=0)
@@ -56,7 +59,8 @@ def _learn(bench: Bench, attempts: Sequence[Attempt], judgements: Sequence[Judge
     scores = Scores((), axes, {str(number): row for number, row in enumerate(z)}, graded_questions(judgements))
     choices = choice_mask(scores)
     timed = timed_axes(z, choices, np.array([len(attempt.states) for attempt in attempts]))
-    lesson = Lesson(attempts, list(z), partial(training_targets, choices=choices), timed, np.ones(len(z)), history=1)
+    weights = episode_weights(z, choices, [number >= len(bench.demonstrations) for number in range(len(z))])
+    lesson = Lesson(attempts, list(z), partial(training_targets, choices=choices), timed, weights, history=1)
     return _Learned(train(lesson, bench.seed), scores.policy_axes(), scored)
 
 
@@ -65,7 +69,8 @@ def rounds(bench: Bench, budget: int) -> list[Round]:
     attempts, rng, tests = list(bench.demonstrations), bench.rng(LABELS), []
     judgements: list[Judgement] = []
     asked: list[RewardProfile] = [{}] * len(attempts)
-    pairs, known, partners, playing = 0, 0, np.arange(len(attempts)), bench.protocol.ours
+    pairs, known, partners = 0, 0, np.arange(len(attempts))
+    playing = Playing(bench.protocol.guidance, COMPACT_LOOK_EVERY)
     for number, share in enumerate(LABEL_SHARES, start=1):
         episodes, more = as_episodes(bench.protocol.task, attempts), round(share * budget) - pairs
         judgements += judged(random_pairs(episodes[known:], [episodes[row] for row in partners], more, rng))

@@ -10,7 +10,6 @@ import numpy as np
 from benchmarks.paper.runs import Round
 from benchmarks.paper.trainer import AS_PUBLISHED, Lesson, Playing, StatePolicy, train
 from fpl_core.progress import track
-from fpl_policy.card import COMPACT_LOOK_EVERY
 from fpl_sim.paper.attempts import Attempt, demonstrate, roll_out
 from fpl_sim.paper.rearrangement import Rearrangement
 from fpl_sim.paper.square import Square
@@ -43,7 +42,8 @@ class Protocol:
     matched_pairs: int
     goals: Mapping[str, Goal]
     """The first is the wanted one."""
-    ours: Playing
+    guidance: float
+    """Of our method."""
     only_successes: bool = False
 
     @property
@@ -59,16 +59,8 @@ _TIDY = Goal(dict.fromkeys(_WANTED, 1), (0.8,) * 5, dict.fromkeys((*_WANTED, "br
 _RIGHT = Goal({"right_peg": 1}, (0.9, 0.8), {"speed": "p99", "right_peg": "p90"})
 _LEFT = Goal({"right_peg": -1}, (0.9, -0.8), {"speed": "p99", "right_peg": "p10"}, -0.8)
 PROTOCOLS = {
-    "rearrangement": Protocol(Rearrangement, 500, 35, 250, {"rearrangement": _TIDY}, Playing(1.5, COMPACT_LOOK_EVERY)),
-    "square": Protocol(
-        Square,
-        200,
-        50,
-        100,
-        {"square": _RIGHT, "inverted": _LEFT},
-        Playing(1.0, COMPACT_LOOK_EVERY),
-        only_successes=True,
-    ),
+    "rearrangement": Protocol(Rearrangement, 500, 35, 250, {"rearrangement": _TIDY}, 1.5),
+    "square": Protocol(Square, 200, 50, 100, {"square": _RIGHT, "inverted": _LEFT}, 1.0, only_successes=True),
 }
 
 

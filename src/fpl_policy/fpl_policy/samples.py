@@ -11,6 +11,7 @@ from fpl_core.errors import UserError
 from fpl_core.pictures.frame_cache import FrameCache
 from fpl_core.progress import track
 from fpl_core.project import Project
+from fpl_policy.balance import episode_weights
 from fpl_policy.conditioning import training_targets
 from fpl_policy.retiming import missing_speeds, retimed
 
@@ -42,6 +43,7 @@ class Samples:
         z: np.ndarray,
         frames: FrameCache,
         describe_arm: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        choices: Sequence[bool] = (),
     ) -> None:
         arm, actions = [], []
         for info in track(infos, "Reading episodes"):
@@ -50,6 +52,7 @@ class Samples:
             arm.append(describe_arm(episode.joints, episode.gripper))
             actions.append(episode.actions.astype(np.float32))
         self._frames, self._z, self._tasks = frames, z, [info.task for info in infos]
+        self._choices, self._weights = choices, episode_weights(z, choices, [bool(info.targets) for info in infos])
         self._seen: np.ndarray | None = None
         self.arm, self.actions = np.concatenate(arm), np.concatenate(actions)
         self._recorded = self._lengths = np.array([len(rows) for rows in actions])
@@ -58,12 +61,12 @@ class Samples:
         self._originals = np.arange(len(infos))
         self._steps = np.concatenate([np.arange(length) for length in self._lengths])
 
-    def add_missing_speeds(self, choices: Sequence[bool], rng: np.random.Generator) -> int:
+    def add_missing_speeds(self, rng: np.random.Generator) -> int:
         """Returns how many retimed copies it made."""
         recorded = np.split(self.actions, self._starts[1:])
         copies = [
             (episode, z, *copy)
-            for episode, length, z in missing_speeds(self._z, choices, self._lengths, rng)
+            for episode, length, z in missing_speeds(self._z, self._choices, self._lengths, rng)
             if (copy := retimed(recorded[episode], length))
         ]
         if copies:
@@ -81,8 +84,9 @@ class Samples:
     def draw(
         self, rng: np.random.Generator, count: int, horizon: int, choices: Sequence[bool] = ()
     ) -> tuple[Situations, np.ndarray]:
-        """Episodes are drawn equally often, or slow ones would crowd out the fast."""
-        episodes = rng.integers(len(self._lengths), size=count)
+        """An episode's length does not count, or slow ones would crowd out the fast."""
+        weights = self._weights[self._originals]
+        episodes = rng.choice(len(weights), count, p=weights / weights.sum() if weights.min() < 1 else None)
         lengths, starts, originals = self._lengths[episodes], self._starts[episodes], self._originals[episodes]
         steps, firsts = rng.integers(lengths), self._firsts[originals]
         seen = self._steps[starts + np.maximum(steps - (rng.random(count) < LATE_FRAME_SHARE), 0)]

@@ -76,9 +76,9 @@ def train_policy(
     """A compact policy that imitates `infos`, each under its own scores. Without scores it has no axes."""
     cameras, z = shared_cameras(infos), score_table(scores, infos)
     config = CompactConfig(tasks=tuple(dict.fromkeys(info.task for info in infos)))
-    samples = Samples(project, infos, z, FrameCache(project, infos, cameras, config.image_size), arm_features)
-    choices = choice_mask(scores)
-    if copies := samples.add_missing_speeds(choices, np.random.default_rng(schedule.seed)):
+    frames, choices = FrameCache(project, infos, cameras, config.image_size), choice_mask(scores)
+    samples = Samples(project, infos, z, frames, arm_features, choices)
+    if copies := samples.add_missing_speeds(np.random.default_rng(schedule.seed)):
         note(f"Some choices were shown at only some speeds, so {copies} episodes are also learned at another.")
 
     torch.manual_seed(schedule.seed)

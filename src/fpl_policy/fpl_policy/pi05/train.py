@@ -24,7 +24,7 @@ from fpl_learn.lora import add_lora, merge_lora
 from fpl_learn.processes import is_main, process_count
 from fpl_learn.training import Run, Schedule, fit
 from fpl_policy.card import Pi05Config, PolicyCard, Tuning
-from fpl_policy.conditioning import Scores, score_table
+from fpl_policy.conditioning import Scores, choice_mask, score_table
 from fpl_policy.normalisation import Quantiles, Statistics
 from fpl_policy.pi05.checkpoint import HORIZON, Checkpoint, has_bfloat16, lower_precision, save_checkpoint
 from fpl_policy.pi05.objective import Batches, Objective
@@ -70,7 +70,7 @@ class FineTuning:
         model = base.load_model()
         choose_weights(model, recipe.tuning, base.from_scratch)
         frames = FrameCache(project, infos, self._cameras, base.image_size)
-        samples = Samples(project, infos, score_table(scores, infos), frames, arm_state)
+        samples = Samples(project, infos, score_table(scores, infos), frames, arm_state, choice_mask(scores))
         statistics = base.statistics or Statistics(
             state=Quantiles.of(samples.arm), actions=Quantiles.of(samples.actions)
         )
