@@ -37,11 +37,11 @@ def measure(seed: int) -> dict[str, np.ndarray]:
     }
     for pairs in (FEW, MANY):
         clean, noisy = (maze.judge(positions, pairs, wrong, seed) for wrong in (0.0, WRONG))
-        found[f"search, {pairs}"] = returns(network, network.focus(search(network, clean)))
+        found[f"search, {pairs}"] = returns(network, search(network, clean))
         for name, preferences in (("fine-tuned", clean), ("fine-tuned on wrong labels", noisy)):
             vectors, schedule = search(network, preferences), FINE_TUNING.changed(seed=seed)
             tuned, vectors = fine_tune(network, vectors, transitions, preferences, METHOD, schedule)
-            found[f"{name}, {pairs}"] = returns(tuned, tuned.focus(vectors))
+            found[f"{name}, {pairs}"] = returns(tuned, vectors)
         as_long = PRETRAINING.changed(steps=PRETRAINING.steps + FINE_TUNING.steps, seed=seed)
         baseline = train_baseline(network.dynamics, transitions, clean, RECIPES[pairs], SIZES, METHOD, as_long)
         found[f"baseline, {pairs}"] = maze.returns(baseline.act, seed)

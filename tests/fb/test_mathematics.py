@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from fpl_policy.fb.config import Method, Sizes
 from fpl_policy.fb.experience import Preferences, Transitions
-from fpl_policy.fb.learning import PRETRAINING, mixtures, pretrain
+from fpl_policy.fb.learning import FINE_TUNING, PRETRAINING, fine_tune, mixtures, pretrain
 from fpl_policy.fb.losses import blurred, measure_loss, orthonormality_loss
-from fpl_policy.fb.networks import on_sphere
+from fpl_policy.fb.places import Places
 from fpl_policy.fb.search import cosines, cross_validate, embed_clips, search
 
 STATES, DISCOUNT = 5, 0.7
@@ -126,8 +126,25 @@ def test_cross_validation_tells_an_axis_from_noise(ring):
     assert min(cross_validate(ring, judged(60))) > 0.85 > 0.7 > max(cross_validate(ring, judged(60, wrong=0.5)))
 
 
-@torch.no_grad()
-def test_focusing_keeps_the_best_state_best(ring):
-    embedded = ring.embed(torch.from_numpy(ONE_HOT))
-    vectors = on_sphere((torch.eye(STATES) + 0.5 * torch.eye(STATES).roll(1, 1)) @ embedded)
-    assert (ring.focus(vectors) @ embedded.T).argmax(dim=1).tolist() == list(range(STATES))
+@pytest.mark.parametrize("liked", range(STATES))
+def test_a_few_answers_pick_a_place_though_one_is_wrong(ring, liked):
+    clips, others = list(ONE_HOT[:, None]), [state for state in range(STATES) if state != liked]
+    rows = [(liked, other, 0, 1.0, 1.0) for other in others] * 2 + [(liked, others[0], 0, 0.0, 1.0)]
+    tasks = Places(ring, clips).likely_tasks(Preferences.of(clips, rows).answers, 1)
+
+    assert cosines(embed_clips(ring, clips), tasks).argmax() == liked
+
+
+def test_fine_tuning_bends_the_embedding_as_far_as_the_answers_carry_it(ring):
+    moves = np.random.default_rng(0).choice([-1, 1], 500)
+    transitions = Transitions.of([ONE_HOT[(moves.cumsum() - moves) % STATES]], [moves[:, None] / 2])
+
+    def bent(preferences):
+        vectors, schedule = search(ring, preferences), FINE_TUNING.changed(steps=150)
+        tuned, _ = fine_tune(ring, vectors, transitions, preferences, Method(discount=DISCOUNT), schedule)
+        return (
+            (embed_clips(tuned, list(ONE_HOT[:, None])) - embed_clips(ring, list(ONE_HOT[:, None]))).norm(dim=1).max()
+        )
+
+    few = bent(judged(5))
+    assert few < 0.02 and bent(judged(1000)) > 3 * few

@@ -29,7 +29,7 @@ class Method(Document):
     value: NonNegativeFloat = 20.0
     """Extra weight on F's error along z, which is all that the actor reads of it."""
     preference: NonNegativeFloat = 10.0
-    """How far judgements bend B in fine-tuning."""
+    """The judgements' weight in fine-tuning."""
     target_rate: float = Field(0.1, gt=0, le=1)
 
 
@@ -77,6 +77,8 @@ class FbConfig(Document):
     horizon: PositiveInt = 16
     pretraining: str
     evidence: dict[str, Evidence]
+    sharpened: bool = True
+    """Whether the actor was tuned on sharpened task vectors, as those of cards that do not say were."""
 
     @property
     def guidance(self) -> float:

@@ -19,6 +19,8 @@ PRETRAINING = Schedule(steps=4000, batch_size=256, learning_rate=5e-3, beta2=0.9
 FINE_TUNING = PRETRAINING.changed(steps=1500)
 FADING, AHEAD = 0.99, 300
 """The discount and the number of transitions over which a prototype spreads."""
+STIFFNESS = 1000.0
+"""What it costs, in nats, for fine-tuning to change B by a mean square of 1."""
 
 
 class Follower(nn.Module):
@@ -52,7 +54,7 @@ class _Pretraining(nn.Module):
         self.network, self.target, self._method = network, Follower(network, method.target_rate), method
 
     def forward(self, recorded: Transitions, tasks: torch.Tensor | None = None) -> torch.Tensor:
-        """Without `tasks`, half are random and half are to reach another row's state.
+        """Without `tasks`, half are random and half are to reach another row's state. With them, B is not learned.
 
         One pass of the target F serves twice: as the Bellman target, and as the Q that the actor climbs.
         """
@@ -61,7 +63,8 @@ class _Pretraining(nn.Module):
         self.target.follow()
         recorded = recorded.to(dynamics.scale.std.device)
         batch = recorded.shifted(method.jitter * dynamics.scale.std)
-        embedded = network.embed(batch.next_states)
+        with torch.set_grad_enabled(tasks is None):
+            embedded = network.embed(batch.next_states)
         if tasks is None:
             goals = embedded.detach().roll(1, dims=0)[::2]
             tasks = torch.cat([goals, on_sphere(torch.randn_like(embedded[len(goals) :]))])
@@ -82,15 +85,20 @@ class _Pretraining(nn.Module):
 
 
 class _FineTuning(nn.Module):
+    """Only judgements bend B. If it followed the tuned behaviour too, the found vectors would point elsewhere."""
+
     def __init__(self, network: ForwardBackward, vectors: TaskVectors, method: Method) -> None:
         super().__init__()
         self.base, self.vectors, self._weight = _Pretraining(network, method), vectors, method.preference
+        self.pretrained = copy.deepcopy(network).requires_grad_(False)
 
     def forward(self, batch: tuple[Transitions, torch.Tensor, torch.Tensor, Answers]) -> torch.Tensor:
         (transitions, weights, clips, answers), network, found = batch, self.base.network, self.vectors.found
         sides = normalize(network.embed(clips.to(found.device)).mean(dim=2), dim=-1)
-        tasks = network.focus(weights.to(found.device) @ found)
-        return self.base(transitions, tasks) + self._weight * self.vectors((sides, answers))
+        tasks = on_sphere(weights.to(found.device) @ found)
+        states = transitions.states.to(found.device)
+        bent = STIFFNESS * (network.embed(states) - self.pretrained.embed(states)).square().mean()
+        return self.base(transitions, tasks) + self._weight * self.vectors((sides, answers), bent)
 
 
 def mixtures(rng: np.random.Generator, count: int, axes: int) -> torch.Tensor:

@@ -80,11 +80,9 @@ class ForwardBackward(nn.Module):
     """A few entries of state would otherwise be drowned out by the many of z."""
     OFFSET_GAIN = 10.0
     """Most of F is a large constant for each z. With a path of its own, it leaves the rest to the differences."""
-    FOCUS = 2.0
-    """Per standard deviation of B . z over the recorded states."""
     PROTOTYPES = 512
     prototypes: torch.Tensor
-    """Task vectors for being near states of the recordings. The search starts from those that fit the answers."""
+    """For each landmark, B summed over the future that the recordings lead one to expect from it."""
     landmarks: torch.Tensor
     """Some of the recorded states."""
 
@@ -116,16 +114,6 @@ class ForwardBackward(nn.Module):
     def embed(self, states: torch.Tensor) -> torch.Tensor:
         """B, for states (..., state)."""
         return on_sphere(self.backward_map(self.dynamics.scale(states).flatten(0, -2))).view(*states.shape[:-1], -1)
-
-    @torch.no_grad()
-    def focus(self, vectors: torch.Tensor) -> torch.Tensor:
-        """The tasks (rows, d) that the actor is given: E[r B], for a reward r that is exponential in B . z.
-
-        Judgements give a broad, flat-topped B . z, whose peak the actor misses. r has the same order and a sharp peak.
-        """
-        embedded = self.embed(self.landmarks)
-        scores = nn.functional.layer_norm(on_sphere(vectors) @ embedded.T, [len(embedded)])
-        return on_sphere((self.FOCUS * scores).softmax(dim=1) @ embedded)
 
     def act(self, states: torch.Tensor, tasks: torch.Tensor) -> torch.Tensor:
         return self.actor(self._see(states), self.TASK_GAIN * tasks).squeeze(0).tanh()

@@ -11,6 +11,7 @@ from fpl_learn.encoders import arm_features
 from fpl_policy.card import PolicyCard
 from fpl_policy.fb.config import FbConfig
 from fpl_policy.fb.model import STRIDE, Model
+from fpl_policy.fb.networks import on_sphere
 from fpl_policy.pictures import picture
 
 WEAKEST = 0.01
@@ -42,7 +43,7 @@ class FbPolicy:
         strength = min(1.0, mixture.square().mean().sqrt().item())
         if strength < WEAKEST:
             return chunk
-        task, state, plan = network.focus(mixture), self._state(observation), observation.plan
+        task, state, plan = self._task(mixture), self._state(observation), observation.plan
         for tick in range(len(chunk)):
             if plan and tick < min(plan.delay, len(plan.actions)):
                 chunk[tick] = plan.actions[tick]
@@ -52,6 +53,14 @@ class FbPolicy:
             action = torch.from_numpy(scale.normalise(chunk[tick : tick + 1]).clip(-1, 1)).float()
             state = state.lerp(network.dynamics.predict(state, action), 1 / STRIDE)
         return chunk
+
+    def _task(self, mixture: torch.Tensor) -> torch.Tensor:
+        """Sharpened, it is E[r B] for a reward r that is exponential in the standardised B . z."""
+        if not self._config.sharpened:
+            return on_sphere(mixture)
+        embedded = self._model.network.embed(self._model.network.landmarks)
+        scores = torch.nn.functional.layer_norm(on_sphere(mixture) @ embedded.T, [len(embedded)])
+        return on_sphere((2 * scores).softmax(dim=1) @ embedded)
 
     def _holding(self, observation: Observation) -> np.ndarray:
         """A chunk that keeps the arm still and the gripper as it is."""

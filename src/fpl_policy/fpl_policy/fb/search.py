@@ -10,6 +10,7 @@ from torch.nn.functional import normalize
 from fpl_learn.training import Schedule, fit
 from fpl_policy.fb.experience import TIE, Answers, Preferences
 from fpl_policy.fb.networks import ForwardBackward, on_sphere
+from fpl_policy.fb.places import Places, surprise
 
 TEMPERATURE = 0.2
 SLIP = 0.4
@@ -20,7 +21,7 @@ It is far above any annotator's, because a short vector cannot express every rig
 SEARCH = Schedule(steps=80, batch_size=1, learning_rate=0.1, weight_decay=0.0, bf16=False)
 """Its one batch is every answer."""
 FOLDS = 5
-PRIOR = 10.0
+PRIOR = 30.0
 """What it costs, in nats, to turn a vector a right angle away from where it started."""
 
 
@@ -39,12 +40,6 @@ def _leads(sides: torch.Tensor, vectors: torch.Tensor, answers: Answers) -> torc
     return ((sides[:, 0] - sides[:, 1]) * normalize(vectors, dim=1)[answers.axes]).sum(dim=1)
 
 
-def surprise(leads: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-    """Bradley-Terry on cosines. A tie counts half each way."""
-    chance = SLIP / 2 + (1 - SLIP) * torch.sigmoid(leads / TEMPERATURE)
-    return -targets * chance.log() - (1 - targets) * (1 - chance).log()
-
-
 class TaskVectors(nn.Module):
     """One vector per axis, and its loss."""
 
@@ -59,20 +54,19 @@ class TaskVectors(nn.Module):
     def found(self) -> torch.Tensor:
         return on_sphere(self._vectors.detach())
 
-    def forward(self, batch: tuple[torch.Tensor, Answers]) -> torch.Tensor:
-        """For the embeddings (answers, 2, d) of both sides of some of the answers."""
+    def forward(self, batch: tuple[torch.Tensor, Answers], prior_nats: torch.Tensor | float = 0.0) -> torch.Tensor:
+        """For the embeddings (answers, 2, d) of both sides of some of the answers. The more there are, the less a
+        prior counts."""
         sides, answers = batch[0].to(self.start.device), batch[1].to(self.start.device)
-        costs = answers.weights * surprise(_leads(sides, self._vectors, answers), answers.targets)
+        costs = answers.weights * surprise(_leads(sides, self._vectors, answers) / TEMPERATURE, answers.targets, SLIP)
         turned = 1 - (normalize(self._vectors, dim=1) * self.start).sum(dim=1)
-        return costs.mean() + PRIOR * turned.sum() / self._answer_count
+        return costs.mean() + (PRIOR * turned.sum() + prior_nats) / self._answer_count
 
 
-def _solve(prototypes: torch.Tensor, embeddings: torch.Tensor, answers: Answers, axis_count: int) -> torch.Tensor:
-    """Start from the prototypes' posterior mean, which a few answers settle, and let many answers overrule it."""
+def _solve(places: Places, embeddings: torch.Tensor, answers: Answers, axis_count: int) -> torch.Tensor:
+    """Start from the likely places, which a few answers settle, and let many answers overrule them."""
     sides = embeddings[answers.clips]
-    costs = surprise(cosines(sides[:, 0] - sides[:, 1], prototypes), answers.targets[:, None])
-    totals = torch.zeros(axis_count, len(prototypes)).index_add(0, answers.axes, answers.weights[:, None] * costs)
-    vectors = TaskVectors((-totals).softmax(dim=1) @ prototypes, len(sides))
+    vectors = TaskVectors(places.likely_tasks(answers, axis_count), len(sides))
     fit(vectors, lambda _: (sides, answers), SEARCH, "Searching")
     return vectors.found.cpu()
 
@@ -80,7 +74,7 @@ def _solve(prototypes: torch.Tensor, embeddings: torch.Tensor, answers: Answers,
 def search(network: ForwardBackward, preferences: Preferences) -> torch.Tensor:
     """Task vectors (axes, d)."""
     embeddings = embed_clips(network, preferences.clips)
-    return _solve(network.prototypes, embeddings, preferences.answers, preferences.axis_count)
+    return _solve(Places(network, preferences.clips), embeddings, preferences.answers, preferences.axis_count)
 
 
 def cross_validate(network: ForwardBackward, preferences: Preferences) -> list[float]:
@@ -88,10 +82,10 @@ def cross_validate(network: ForwardBackward, preferences: Preferences) -> list[f
     embeddings, answers, count = embed_clips(network, preferences.clips), preferences.answers, preferences.axis_count
     # Several people's answers on one pair stay together.
     folds = answers.clips.sort(dim=1).values.unique(dim=0, return_inverse=True)[1] % FOLDS
-    right = torch.zeros(len(folds), dtype=torch.bool)
+    places, right = Places(network, preferences.clips), torch.zeros(len(folds), dtype=torch.bool)
     for fold in folds.unique():
         if (folds != fold).any():
-            vectors = _solve(network.prototypes, embeddings, answers.take(folds != fold), count)
+            vectors = _solve(places, embeddings, answers.take(folds != fold), count)
             agrees = _leads(embeddings[answers.clips], vectors, answers) * (answers.targets - TIE) > 0
             right |= agrees & (folds == fold)
     decided = answers.targets != TIE

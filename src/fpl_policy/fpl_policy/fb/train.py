@@ -75,7 +75,7 @@ def train_fb(
     evidence = {axis.slug: Evidence(decided=decided[axis], accuracy=accuracy[axis]) for axis in axes}
     card = PolicyCard(
         name=name,
-        model=FbConfig(layout=layout, pretraining=base.card.name, evidence=evidence),
+        model=FbConfig(layout=layout, pretraining=base.card.name, evidence=evidence, sharpened=False),
         axes=tuple(map(_policy_axis, axes, raw_scores(model, base.tracks.values()).T)),
         rewards=(),
         cameras=layout.vision.cameras if layout.vision else (),
