@@ -1,9 +1,10 @@
 """The usual route: a Bradley-Terry reward network per axis, then offline TD3 on what it predicts.
 
 It has all that helps the forward-backward policy and is not the method itself: the same dynamics model, sines of
-the state, allowance for slips, sharpened reward and actor loss.
+the state, allowance for slips and actor loss. Where that one averages over places, this averages over several networks.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +17,10 @@ from fpl_policy.fb.experience import Answers, Preferences, Transitions
 from fpl_policy.fb.learning import Follower
 from fpl_policy.fb.losses import actor_loss, blurred
 from fpl_policy.fb.networks import Dynamics, Perceptrons, Waves
-from fpl_policy.fb.search import TEMPERATURE, surprise
+from fpl_policy.fb.places import surprise
+from fpl_policy.fb.search import SLIP
 
-REWARD_WIDTH = 32
+REWARD_WIDTH, ENSEMBLE = 32, 6
 
 
 class RewardRecipe(NamedTuple):
@@ -44,7 +46,16 @@ class Rewards(nn.Module):
     def forward(self, batch: tuple[torch.Tensor, Answers]) -> torch.Tensor:
         states, answers = batch[0].to(self.waves.phases.device), batch[1].to(self.waves.phases.device)
         sides = self.of(states).mean(dim=-1)[answers.axes, torch.arange(len(states))]
-        return surprise(TEMPERATURE * (sides[:, 0] - sides[:, 1]), answers.targets).mean()
+        return surprise(sides[:, 0] - sides[:, 1], answers.targets, SLIP).mean()
+
+
+class Averaged(nn.Module):
+    def __init__(self, members: Sequence[Rewards]) -> None:
+        super().__init__()
+        self.members, self.dynamics = nn.ModuleList(members), members[0].dynamics
+
+    def of(self, states: torch.Tensor) -> torch.Tensor:
+        return torch.stack([member.of(states) for member in self.members]).mean(dim=0)
 
 
 class Td3(nn.Module):
@@ -52,7 +63,7 @@ class Td3(nn.Module):
 
     AXIS_GAIN = 3.0
 
-    def __init__(self, rewards: Rewards, states: torch.Tensor, sizes: Sizes, method: Method) -> None:
+    def __init__(self, rewards: Averaged, states: torch.Tensor, sizes: Sizes, method: Method) -> None:
         super().__init__()
         self.rewards, self.waves, self._method = rewards.requires_grad_(False), Waves(sizes.state), method
         predicted = rewards.of(states)
@@ -69,7 +80,7 @@ class Td3(nn.Module):
     def _reward(self, states: torch.Tensor, axes: torch.Tensor) -> torch.Tensor:
         best, spread = self._best.to(axes.device)[axes], self._spread.to(axes.device)[axes]
         below_best = (self.rewards.of(states).gather(0, axes[None])[0] - best) / spread
-        return 2 * below_best.clamp(max=0.5).expm1()  # A sharper peak, as `ForwardBackward.focus` makes.
+        return 2 * below_best.clamp(max=0.5).expm1()  # A sharper peak, which the actor finds more exactly.
 
     def _values(
         self, critics: nn.Module, states: torch.Tensor, actions: torch.Tensor, axes: torch.Tensor
@@ -104,9 +115,10 @@ def train_baseline(
         return transitions.draw(rng, schedule.batch_size), torch.from_numpy(axes)
 
     torch.manual_seed(schedule.seed)
-    rewards = Rewards(dynamics, preferences.axis_count, recipe.frequency)
+    members = [Rewards(dynamics, preferences.axis_count, recipe.frequency) for _ in range(ENSEMBLE)]
     briefly = schedule.changed(steps=recipe.steps, learning_rate=recipe.learning_rate, beta2=0.95)
-    fit(rewards, preferences.draw, briefly, "Learning the baseline's rewards")
-    agent = Td3(rewards.cpu(), transitions.states, sizes, method)
+    for number, member in enumerate(members):
+        fit(member, preferences.draw, briefly.changed(seed=ENSEMBLE * schedule.seed + number), "Learning a reward")
+    agent = Td3(Averaged(members).cpu(), transitions.states, sizes, method)
     fit(agent, draw, schedule, "Training the baseline")
     return agent.cpu()
