@@ -1,9 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fpl_core.pictures.frame_cache import FrameCache
+from fpl_learn.encoders import arm_features
 from fpl_policy.balance import episode_weights
+from fpl_policy.samples import Samples
+from tests.support import make_episode
 
 
 def share_of_right(shown, practised, choices=(False, True)):
@@ -41,3 +47,15 @@ def test_no_episode_is_lost_or_favoured_even_with_guessed_scores(seed, count):
     weights = episode_weights(z, rng.random(3) < 0.5, rng.random(count) < 0.5)
 
     assert weights.min() > 0 and weights.max() == 1
+
+
+def test_samples_are_drawn_by_those_weights(project):
+    for number in range(4):
+        episode = make_episode(f"e{number}", steps=4)
+        targets = {"right": 1.0} if number > 1 else {}
+        project.episodes.add(replace(episode, info=episode.info.model_copy(update={"targets": targets})))
+    infos, z = project.episodes.infos(), np.array([[-1.0], [1.0], [1.0], [1.0]])
+    samples = Samples(project, infos, z, FrameCache(project, infos, ("wrist",), 16), arm_features, [True])
+    seen, _ = samples.draw(np.random.default_rng(0), 2000, horizon=2)
+
+    assert (seen.targets[np.isfinite(seen.targets)] > 0).mean() == pytest.approx(0.5, abs=0.05)
