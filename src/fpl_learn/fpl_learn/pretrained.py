@@ -1,5 +1,6 @@
 """Pretrained models, by hub name or folder."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -14,6 +15,9 @@ def fetching(name: str) -> Iterator[None]:
 
     # Mirrors advise setting this to years. Past 24 days, the hub's client crashes whenever it has to connect again.
     constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
+    # Otherwise transformers downloads compiled code to run in place of its layers, and a stored model would score on
+    # other kernels than it was trained on.
+    os.environ.setdefault("USE_HUB_KERNELS", "NO")
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
