@@ -8,6 +8,7 @@ from fpl_core.project import Project
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+os.environ["TRITON_INTERPRET"] = "0" if shutil.which("nvidia-smi") else "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -45,14 +45,14 @@ class _Gemma(nn.Module):
         self.first_norm, self.second_norm = layer.input_layernorm, layer.post_attention_layernorm
         self.qkv, self.out = Projections(attention.q_proj, attention.k_proj, attention.v_proj), attention.o_proj
         self.mlp = Mlp(mlp.gate_proj, mlp.act_fn, mlp.up_proj, mlp.down_proj)
-        self._head_width, self._groups = attention.head_dim, attention.config.num_key_value_heads
+        self.head_width, self.groups = attention.head_dim, attention.config.num_key_value_heads
 
     def _heads(self, projected: Tensor, rotation: Pair | None = None) -> Tensor:
         """(batch, groups, tokens * heads of a group, head width): heads that share keys count as more tokens."""
-        heads = projected.unflatten(-1, (self._groups, -1, self._head_width)).transpose(1, 2)
+        heads = projected.unflatten(-1, (self.groups, -1, self.head_width)).transpose(1, 2)
         if rotation:
             cos, signed_sin = rotation
-            heads = (heads * cos).addcmul(heads.roll(self._head_width // 2, dims=-1), signed_sin).to(heads.dtype)
+            heads = (heads * cos).addcmul(heads.roll(self.head_width // 2, dims=-1), signed_sin).to(heads.dtype)
         return heads.flatten(2, 3)
 
     def _merge(self, attended: Tensor, tokens: int) -> Tensor:
@@ -96,7 +96,7 @@ class ExpertLayer(_Gemma):
         keys = torch.cat([memory[0], self._heads(keys, rotation)], dim=2)
         values = torch.cat([memory[1], self._heads(values)], dim=2)
         # A fused attention kernel shares its work out by query, and a chunk has too few to fill a GPU.
-        logits = (self._heads(queries, rotation) * self._head_width**-0.5 @ keys.mT).float()
+        logits = (self._heads(queries, rotation) * self.head_width**-0.5 @ keys.mT).float()
         weights = (logits if mask is None else logits.masked_fill(~mask, -torch.inf)).softmax(dim=-1)
         hidden = hidden.addcmul(first.gate, self._merge(weights.to(values.dtype) @ values, hidden.shape[1]))
         return hidden.addcmul(second.gate, self.mlp(modulate(hidden, second, self.second_norm.eps)))

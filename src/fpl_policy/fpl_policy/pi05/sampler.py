@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from fpl_core.errors import UserError
 from fpl_core.progress import note
 from fpl_policy.flow import Pull, integrate
+from fpl_policy.pi05.expert import FusedExpert, suits_kernels
 from fpl_policy.pi05.layers import Pair, condition
 from fpl_policy.pi05.network import Network, to_pixels
 from fpl_policy.pi05.products import Projections
@@ -90,6 +91,7 @@ class Sampler:
         self._conditions = [[block.expert.conditions(time) for block in self._blocks] for time in times]
         self._final_conditions = [condition(self._network.final_norm, time) for time in times]
         self._recordings: dict[torch.Size, _Recording] = {}
+        self._fused: FusedExpert | None = None
         self._static = False
         self.path = "plain"
 
@@ -108,21 +110,24 @@ class Sampler:
 
     @torch.no_grad()
     def _run(self, request: Request, masked: bool = True) -> Tensor:
-        network = self._network
+        network, fused, horizon = self._network, self._fused, request.noise.shape[1]
         memories: list[Pair] = []
 
         def velocity(x: Tensor, step: int) -> Tensor:
             hidden = network.embed_actions(x.expand(len(request.ids), -1, -1).contiguous())
-            for block, conditions, memory in zip(self._blocks, self._conditions[step], memories, strict=True):
-                hidden = block.expert(hidden, conditions, memory, *acting)
+            if fused:
+                fused.advance(hidden, step, memories, acting)
+            else:
+                for block, conditions, memory in zip(self._blocks, self._conditions[step], memories, strict=True):
+                    hidden = block.expert(hidden, conditions, memory, *acting)
             return network.read_velocity(hidden, self._final_conditions[step])
 
         with self._precision():
             prefix = network.embed_prefix(to_pixels(request.pictures)[None], request.ids)
-            reading, acting = network.layouts(prefix, request.real if masked else None, request.noise.shape[1])
+            reading, acting = network.layouts(prefix, request.real if masked else None, horizon)
             for block in self._blocks:
                 prefix, memory = block.prefix(prefix, *reading)
-                memories.append(memory)
+                memories.append(fused.with_room(memory, horizon) if fused else memory)
             pull = Pull(request.guidance, request.planned, request.weights)
             return integrate(velocity, request.noise, len(self._conditions), pull)
 
@@ -137,16 +142,17 @@ class Sampler:
             raise UserError(f"π0.5 fails its check against transformers: {fault}. Install the pinned transformers.")
         if not (self._device.type == "cuda" if accelerate is None else accelerate):
             return
-        for compiled in (True, False):
+        fusable = self.dtype == torch.bfloat16 and suits_kernels(self._blocks[0].expert)
+        for fused, compiled in [(True, True)] * fusable + [(False, True), (False, False)]:
             try:
-                self._accelerate(example, compiled)
+                self._accelerate(example, fused, compiled)
                 fault = self._fault(example, expected)
-            except RuntimeError as error:
+            except Exception as error:  # The compilers' errors have no common class.
                 fault = str(error).strip().partition("\n")[0]
             if not fault:
                 return
             note(f"π0.5's {self.path} path is not used, so chunks take longer: {fault}")
-            self._recordings, self._static, self.path = {}, False, "plain"
+            self._recordings, self._fused, self._static, self.path = {}, None, False, "plain"
             for layer in self._layers():
                 vars(layer).pop("forward", None)
 
@@ -159,12 +165,15 @@ class Sampler:
     def _layers(self) -> list[nn.Module]:
         return [*self._network.vision, *(layer for block in self._blocks for layer in block.children())]
 
-    def _accelerate(self, example: Request, compiled: bool) -> None:
+    def _accelerate(self, example: Request, fused: bool, compiled: bool) -> None:
         """Layers of one kind share their compiled code, which takes a fraction of the time that the whole would."""
         recorded = self._device.type == "cuda"
         self._static, self.path = True, " and ".join(["compiled"] * compiled + ["recorded"] * recorded) or "plain"
         for layer in self._layers() if compiled else ():
             vars(layer)["forward"] = torch.compile(layer.forward)
+        if fused:
+            experts = [block.expert for block in self._blocks]
+            self._fused, self.path = FusedExpert(experts, self._conditions), f"fused, {self.path}"
         pool = torch.cuda.graph_pool_handle() if recorded else None
         with torch._dynamo.config.patch(recompile_limit=32):
             for rows in (1, 2):
