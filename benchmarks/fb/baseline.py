@@ -53,9 +53,10 @@ class Averaged(nn.Module):
     def __init__(self, members: Sequence[Rewards]) -> None:
         super().__init__()
         self.members, self.dynamics = nn.ModuleList(members), members[0].dynamics
+        self._each = [member.of for member in members]
 
     def of(self, states: torch.Tensor) -> torch.Tensor:
-        return torch.stack([member.of(states) for member in self.members]).mean(dim=0)
+        return torch.stack([reward(states) for reward in self._each]).mean(dim=0)
 
 
 class Td3(nn.Module):
