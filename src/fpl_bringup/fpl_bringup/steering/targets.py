@@ -55,8 +55,6 @@ class Targets:
     episodes: Sequence[str]
     z: Mapping[str, np.ndarray]
     """Per axis, the episodes' scores."""
-    asked: Sequence[RewardProfile]
-    """The targets that each episode was rolled out with."""
 
     @classmethod
     def of(cls, project: Project, policy: str | None) -> "Targets":
@@ -66,13 +64,12 @@ class Targets:
         if not card.rewards:
             raise UserError(f"{card.name} is a base policy with no axes. Train a reward model, then a policy.")
         infos = [i for i in project.episodes.infos() if i.action_space and set(card.cameras) <= set(i.cameras)]
-        if not (learned := {info.id: info.targets for info in infos if info.created <= card.created}):
+        if not (episodes := [info.id for info in infos if info.created <= card.created]):
             raise UserError(f"The episodes that {card.name} learned from are not here. Copy them into episodes/.")
-        episodes = list(learned)
         z: dict[str, np.ndarray] = {}
         for reward in card.rewards:
             z.update(zip(reward.axes, z_table(Scoring(project, reward.name), episodes, reward.axes).T, strict=True))
-        return cls(project, card, episodes, z, list(learned.values()))
+        return cls(project, card, episodes, z)
 
     def _resolve(self, targets: Mapping[str, object]) -> dict[str, float]:
         return resolve_profile(self.card.name, self.card.axes, targets)
@@ -91,7 +88,8 @@ class Targets:
         """
         slugs = {name: slug for name in directions for slug in self._resolve({name: "p50"})}
         signs = {slugs[name]: 1.0 if more else -1.0 for name, more in directions.items()}
-        practised = practised_targets(self.card.axes, signs, self.z, self.asked)
+        asked = [self.project.episodes.info(episode).targets for episode in self.episodes]
+        practised = practised_targets(self.card.axes, signs, self.z, asked)
 
         def at(percent: int) -> Support:
             chosen = {axis: practised.get(slugs[axis], _quantile(percent, more)) for axis, more in directions.items()}
